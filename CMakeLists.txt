@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(surefoot VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SUREFOOT_CUDA "Build llama.cpp's CUDA back end" OFF)
+option(SUREFOOT_VULKAN "Build llama.cpp's Vulkan back end" OFF)
+option(SUREFOOT_METAL "Build llama.cpp's Metal back end" OFF)
+option(SUREFOOT_TESTS "Build the tests" ON)
+option(SUREFOOT_BENCHMARKS "Build the microbenchmarks" ON)
+option(SUREFOOT_WERROR "Treat compiler warnings as errors" OFF)
+set(SUREFOOT_SANITIZE "" CACHE STRING "Sanitizers for surefoot's own code: address,undefined or thread")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/toolchain.cmake)
+include(cmake/deps.cmake)
+
+# Each folder may include only the folders before it.
+set(SUREFOOT_FOLDERS base kernels model hub sampling constraint speculative engine chat capi)
+
+# Adds PARENT/FOLDER for each folder that has something to build there.
+function(surefoot_add_folders parent)
+    foreach(folder IN LISTS ARGN)
+        if(EXISTS ${PROJECT_SOURCE_DIR}/${parent}/${folder}/CMakeLists.txt)
+            add_subdirectory(${parent}/${folder})
+        endif()
+    endforeach()
+endfunction()
+
+surefoot_add_folders(src ${SUREFOOT_FOLDERS})
+surefoot_add_folders(apps server bench cli)
+
+if(SUREFOOT_TESTS)
+    enable_testing()
+    include(cmake/testing.cmake)
+    surefoot_add_folders(tests support ${SUREFOOT_FOLDERS} server bench fuzz)
+endif()
+if(SUREFOOT_BENCHMARKS)
+    surefoot_add_folders(bench ${SUREFOOT_FOLDERS})
+endif()

@@ -1,0 +1,14 @@
+# Declares one GoogleTest program for each folder of tests/.
+
+find_package(GTest REQUIRED)
+
+# surefoot_test(NAME SOURCES ... LINK ...) declares the program and the CTest entry NAME_test.
+function(surefoot_test name)
+    cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
+    add_executable(${name}_test ${arg_SOURCES})
+    target_link_libraries(${name}_test PRIVATE surefoot_test_support GTest::gmock GTest::gtest_main ${arg_LINK})
+    # Test bodies are long and run once: optimizing them costs more time than it saves.
+    target_compile_options(${name}_test PRIVATE -O0)
+    add_test(NAME ${name}_test COMMAND ${name}_test --gtest_brief=1)
+    set_tests_properties(${name}_test PROPERTIES TIMEOUT 900)
+endfunction()

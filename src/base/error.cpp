@@ -1,0 +1,45 @@
+#include "base/error.h"
+
+#include <new>
+#include <utility>
+
+namespace surefoot {
+
+std::string_view name_of(ErrorCode code) {
+    switch (code) {
+        case ErrorCode::InvalidInput: return "invalid_input";
+        case ErrorCode::Unsupported: return "unsupported";
+        case ErrorCode::NotFound: return "not_found";
+        case ErrorCode::InvalidModel: return "invalid_model";
+        case ErrorCode::InvalidConstraint: return "invalid_constraint";
+        case ErrorCode::ContextOverflow: return "context_length_exceeded";
+        case ErrorCode::TooLarge: return "too_large";
+        case ErrorCode::Busy: return "busy";
+        case ErrorCode::Io: return "io";
+        case ErrorCode::Network: return "network";
+        case ErrorCode::NoToken: return "no_token";
+        case ErrorCode::InvalidLogits: return "invalid_logits";
+        case ErrorCode::InvalidAnswer: return "invalid_answer";
+        case ErrorCode::Internal: break;
+    }
+    return "internal";
+}
+
+Error::Error(ErrorCode code, const std::string& message, std::string param)
+    : std::runtime_error(message), code_(code), param_(std::move(param)) {}
+
+Error current_error() {
+    try {
+        throw;
+    } catch (const Error& error) {
+        return error;
+    } catch (const std::bad_alloc&) {
+        return {ErrorCode::Internal, "out of memory"};
+    } catch (const std::exception& error) {
+        return {ErrorCode::Internal, error.what()};
+    } catch (...) {
+        return {ErrorCode::Internal, "an exception of unknown type"};
+    }
+}
+
+}  // namespace surefoot

@@ -1,0 +1,48 @@
+// The one error type. It is thrown inside and translated at each boundary: the C ABI, HTTP and the command line.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace surefoot {
+
+enum class ErrorCode : std::uint8_t {
+    InvalidInput,       // a malformed request, option or file
+    Unsupported,        // well-formed, but asks for something that surefoot does not do
+    NotFound,           // a missing file or model
+    InvalidModel,       // a truncated, damaged or foreign model file
+    InvalidConstraint,  // a schema or grammar that cannot be used
+    ContextOverflow,    // the prompt does not fit
+    TooLarge,           // past a stated limit
+    Busy,               // the queue is full, or the engine is shutting down
+    Io,                 // reading or writing failed
+    Network,            // a download or a peer failed
+    NoToken,            // every token was masked
+    InvalidLogits,      // a logit was NaN
+    InvalidAnswer,      // the answer broke its schema on every attempt
+    Internal,           // a fault in surefoot or a dependency
+};
+
+// A stable snake_case name, such as "context_length_exceeded".
+std::string_view name_of(ErrorCode code);
+
+class Error : public std::runtime_error {
+public:
+    // The message names the cause and, where there is one, the cure. `param` is the request field at fault.
+    Error(ErrorCode code, const std::string& message, std::string param = {});
+
+    ErrorCode code() const noexcept { return code_; }
+    const std::string& param() const noexcept { return param_; }
+
+private:
+    ErrorCode code_;
+    std::string param_;
+};
+
+// The exception being handled, whatever its type, as an Error. Call it only inside a catch block.
+Error current_error();
+
+}  // namespace surefoot

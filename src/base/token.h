@@ -1,0 +1,47 @@
+// A token id, and a set of them.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace surefoot {
+
+using Token = std::int32_t;
+using Tokens = std::vector<Token>;
+using TokenSpan = std::span<const Token>;
+
+// A bit for each token: bit t % 32 of word t / 32.
+class TokenMask {
+public:
+    TokenMask() = default;
+    explicit TokenMask(std::size_t vocabulary_size) : words_((vocabulary_size + 31) / 32) {}
+
+    bool has(Token token) const {
+        const auto index = static_cast<std::size_t>(token);
+        return index / 32 < words_.size() && (words_[index / 32] >> (index % 32) & 1U) != 0;
+    }
+    void add(Token token) { words_.at(static_cast<std::size_t>(token) / 32) |= 1U << (token % 32); }
+    void remove(Token token) { words_.at(static_cast<std::size_t>(token) / 32) &= ~(1U << (token % 32)); }
+
+    // The lowest ids in the set, at most `limit` of them.
+    Tokens first(std::size_t limit) const {
+        Tokens tokens;
+        for (std::size_t i = 0; i < words_.size() && tokens.size() < limit; ++i) {
+            for (std::uint32_t word = words_[i]; word != 0 && tokens.size() < limit; word &= word - 1) {
+                tokens.push_back(static_cast<Token>(i * 32) + std::countr_zero(word));
+            }
+        }
+        return tokens;
+    }
+
+    std::span<std::uint32_t> words() { return words_; }
+    std::span<const std::uint32_t> words() const { return words_; }
+
+private:
+    std::vector<std::uint32_t> words_;
+};
+
+}  // namespace surefoot

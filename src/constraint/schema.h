@@ -1,0 +1,38 @@
+// A JSON Schema, split into what the mask enforces and what is checked afterwards. It needs no model.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/json_fwd.h"
+
+namespace surefoot {
+
+struct Violation {
+    std::string pointer;  // JSON pointer to the offending value
+    std::string keyword;
+    std::string message;    // one sentence that names both
+    std::size_t begin = 0;  // the bytes of the checked text to write again
+    std::size_t end = 0;
+};
+
+// Immutable, cheap to copy, and safe to share between threads.
+class Schema {
+public:
+    // Throws InvalidConstraint for a broken schema or one that nothing satisfies, and TooLarge past a limit.
+    explicit Schema(const Json& schema);
+
+    // A Lark expression, `%json {...}`, that compiles and matches one instance, written with ", " and ": " and with no
+    // whitespace around it.
+    const std::string& lark() const;
+
+    // Whether the mask alone enforces every keyword. Even then a text can fail check(), by repeating a key.
+    bool exact() const;
+
+    // Checks a JSON text against the original schema.
+    std::optional<Violation> check(std::string_view text) const;
+};
+
+}  // namespace surefoot

@@ -1,0 +1,1 @@
+surefoot_library(model SOURCES vocabulary.cpp PUBLIC surefoot_base PRIVATE deps::llama)

@@ -1,0 +1,1 @@
+surefoot_test(base SOURCES base_test.cpp)

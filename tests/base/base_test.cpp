@@ -1,0 +1,91 @@
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "base/json.h"
+#include "base/limits.h"
+#include "base/text_file.h"
+#include "base/utf8.h"
+#include "support/expect_error.h"
+#include "support/scratch_folder.h"
+
+namespace surefoot {
+namespace {
+
+using namespace std::string_literals;
+
+TEST(Utf8, RepairsEachMaximalInvalidSequenceOnce) {
+    EXPECT_EQ(to_valid_utf8("a\xE2\x82z\xFF\xF0\x9F\x98\x80"), "a\uFFFDz\uFFFD\U0001F600");
+    EXPECT_EQ(to_valid_utf8("\xED\xA0\x80"), "\uFFFD\uFFFD\uFFFD");
+    EXPECT_EQ(to_valid_utf8("\xC0\xAF\xF0\x9F"), "\uFFFD\uFFFD\uFFFD");
+}
+
+TEST(Utf8, AStreamGivesValidChunksAndTheSameTextHoweverItIsCut) {
+    std::mt19937 random(1);
+    const std::string alphabet = "a\xC3\xA9\xE2\x82\xAC\xF0\x9F\x98\x80\xFF";
+    for (int round = 0; round < 500; ++round) {
+        std::string bytes;
+        std::string streamed;
+        Utf8Stream stream;
+        for (int i = 0; i < 12; ++i) {
+            const std::string part = alphabet.substr(random() % alphabet.size(), random() % 5);
+            const std::string chunk = stream.push(part);
+            ASSERT_EQ(valid_utf8_prefix(chunk), chunk.size());
+            bytes += part;
+            streamed += chunk;
+        }
+        ASSERT_EQ(streamed + stream.finish(), to_valid_utf8(bytes));
+    }
+}
+
+TEST(Json, KeepsKeyOrderAndWritesFixedSeparators) {
+    const Json value = parse_json(R"({"z":[1,2.5,{}],"a":{"é":null}})", "it");
+    EXPECT_EQ(dump_spaced(value), R"({"z": [1, 2.5, {}], "a": {"é": null}})");
+}
+
+TEST(Json, NamesThePlaceOfAFault) {
+    EXPECT_ERROR(parse_json("{\n  \"a\": 1,\n}", "it"), InvalidInput, "line 3, column 1");
+    EXPECT_ERROR(parse_json("{\"a\": 1,\n \"a\": 2}", "it"), InvalidInput, "line 2, column 4: the key \"a\"");
+    EXPECT_ERROR(parse_json("1e999", "it"), InvalidInput, "overflow");
+    EXPECT_ERROR(parse_json("{}\0x"s, "it"), InvalidInput, "NUL");
+    EXPECT_ERROR(parse_json("", "it"), InvalidInput, "end of input");
+}
+
+TEST(Json, RefusesNestingPastTheLimit) {
+    const auto nested = [](std::size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+    EXPECT_TRUE(parse_json(nested(limits::json_depth), "it").is_array());
+    EXPECT_ERROR(parse_json(nested(limits::json_depth + 1), "it"), TooLarge, "nested");
+}
+
+TEST(TextFile, EverySpellingOfAFileReadsTheSame) {
+    const testing::ScratchFolder folder;
+    for (const std::string& bytes : {"a\n\U0001F600"s,
+                                     "\xEF\xBB\xBF"
+                                     "a\r\n\U0001F600"s,
+                                     "a\r\U0001F600"s,
+                                     "\xFF\xFE"
+                                     "a\0\r\0\n\0\x3D\xD8\0\xDE"s,
+                                     "\xFE\xFF\0a\0\n\xD8\x3D\xDE\0"s, "a\0\n\0\x3D\xD8\0\xDE"s}) {
+        EXPECT_EQ(read_text_file(folder.write("file", bytes)), "a\n\U0001F600");
+    }
+    EXPECT_EQ(read_text_file(folder.write("file", "")), "");
+    EXPECT_EQ(read_text_file(folder.write("file", "x")), "x");
+}
+
+TEST(TextFile, ABadLineIsNamedAndTheNextCanBeRead) {
+    const testing::ScratchFolder folder;
+    LineReader reader(folder.write("file", "one\ncaf\xE9\nthree\n"));
+    EXPECT_EQ(reader.next(), "one");
+    EXPECT_ERROR(reader.next(), InvalidInput, "line 2, column 4");
+    EXPECT_EQ(reader.next(), "three");
+    EXPECT_EQ(reader.next(), std::nullopt);
+}
+
+TEST(TextFile, NamesAMissingFileAndAFolder) {
+    const testing::ScratchFolder folder;
+    EXPECT_ERROR(read_text_file(folder.path() / "absent"), NotFound, "absent");
+    EXPECT_ERROR(read_text_file(folder.path()), Io, "directory");
+}
+
+}  // namespace
+}  // namespace surefoot
