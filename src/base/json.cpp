@@ -143,6 +143,7 @@ Json parse_json(std::string_view text, std::string_view what) {
         throw Error(ErrorCode::InvalidInput,
                     fmt::format("cannot read {} as JSON, at {}: a NUL byte", what, line_and_column(text, nul)));
     }
+    if (text.empty()) throw Error(ErrorCode::InvalidInput, fmt::format("cannot read {} as JSON: it is empty", what));
     return Builder(text, what).build();
 }
 

@@ -48,7 +48,7 @@ TEST(Json, NamesThePlaceOfAFault) {
     EXPECT_ERROR(parse_json("{\"a\": 1,\n \"a\": 2}", "it"), InvalidInput, "line 2, column 4: the key \"a\"");
     EXPECT_ERROR(parse_json("1e999", "it"), InvalidInput, "overflow");
     EXPECT_ERROR(parse_json("{}\0x"s, "it"), InvalidInput, "NUL");
-    EXPECT_ERROR(parse_json("", "it"), InvalidInput, "end of input");
+    EXPECT_ERROR(parse_json("", "it"), InvalidInput, "it is empty");
 }
 
 TEST(Json, RefusesNestingPastTheLimit) {

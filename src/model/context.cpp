@@ -1,0 +1,225 @@
+#include "model/context.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include <fmt/core.h>
+#include <llama.h>
+
+#include "base/error.h"
+#include "model/backend.h"
+#include "model/cores.h"
+
+namespace surefoot {
+namespace {
+
+constexpr std::size_t batch_size = 512;
+constexpr std::size_t least_outputs = 64;
+constexpr std::size_t lasting_checkpoints = 4;
+constexpr llama_state_seq_flags partial_state = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
+
+llama_seq_id id_of(Slot slot) { return static_cast<llama_seq_id>(slot); }
+
+llama_context_params params_for(const Decoder::Shape& shape, int threads) {
+    llama_context_params params = llama_context_default_params();
+    params.n_ctx = static_cast<std::uint32_t>(shape.cells);
+    params.n_batch = params.n_ubatch = static_cast<std::uint32_t>(shape.batch);
+    params.n_seq_max = static_cast<std::uint32_t>(shape.slots);
+    params.n_outputs_max = static_cast<std::uint32_t>(shape.outputs);
+    params.n_threads = params.n_threads_batch = threads > 0 ? threads : usable_cores();
+    params.kv_unified = true;
+    params.swa_full = false;
+    params.no_perf = true;
+    return params;
+}
+
+}  // namespace
+
+Context::Context(std::shared_ptr<const Model> model, const ContextOptions& options)
+    : model_(std::move(model)), handle_(nullptr, llama_free), slots_(options.slots) {
+    if (options.slots == 0 || options.slots > llama_max_parallel_sequences() || options.cells == 0 ||
+        options.cells > std::numeric_limits<std::int32_t>::max()) {
+        throw Error(ErrorCode::InvalidInput,
+                    fmt::format("a context cannot have {} tokens and {} slots", options.cells, options.slots));
+    }
+    window_ = static_cast<std::size_t>(std::max(llama_model_n_swa(model_->handle()), 0));
+    shape_.slots = options.slots;
+    shape_.length = std::min(options.cells, model_->trained_length());
+    shape_.cells = std::max(options.cells, options.slots);
+    shape_.batch = std::min(batch_size, shape_.cells);
+    shape_.outputs = std::min(std::max(least_outputs, 2 * options.slots), shape_.batch);
+    shape_.recurrent = llama_model_is_recurrent(model_->handle()) || llama_model_is_hybrid(model_->handle());
+    shape_.forgetful = shape_.recurrent || window_ > 0;
+
+    take_backend_errors();
+    handle_.reset(llama_init_from_model(model_->handle(), params_for(shape_, options.threads)));
+    if (!handle_) {
+        throw Error(ErrorCode::TooLarge, fmt::format("cannot create a context of {} tokens ({}); try a smaller --ctx",
+                                                     options.cells, take_backend_errors()));
+    }
+}
+
+void Context::check(std::span<const Input> batch) const {
+    std::vector<std::size_t> added(shape_.slots);
+    for (const Input& input : batch) {
+        if (input.slot >= shape_.slots || !vocabulary()->contains(input.token)) {
+            throw Error(ErrorCode::InvalidInput, fmt::format("no token {} or no slot {}", input.token, input.slot));
+        }
+        if (tokens(input.slot).size() + ++added[input.slot] > shape_.length) {
+            throw Error(ErrorCode::ContextOverflow, fmt::format("the context holds {} tokens", shape_.length));
+        }
+    }
+    const auto outputs = static_cast<std::size_t>(std::ranges::count_if(batch, &Input::wants_logits));
+    if (batch.empty() || batch.size() > shape_.batch || outputs > shape_.outputs) {
+        throw Error(ErrorCode::Internal, fmt::format("a batch of {} inputs and {} outputs", batch.size(), outputs));
+    }
+}
+
+bool Context::forward(std::span<const Input> batch) {
+    check(batch);
+    const std::size_t size = batch.size();
+    Tokens batch_tokens(size);
+    std::vector<llama_pos> positions(size);
+    std::vector<std::int32_t> ones(size, 1);
+    std::vector<llama_seq_id> ids(size);
+    std::vector<llama_seq_id*> id_lists(size);
+    std::vector<std::int8_t> wanted(size);
+    std::vector<std::size_t> added(shape_.slots);
+    for (std::size_t i = 0; i < size; ++i) {
+        batch_tokens[i] = batch[i].token;
+        positions[i] = static_cast<llama_pos>(tokens(batch[i].slot).size() + added[batch[i].slot]++);
+        ids[i] = id_of(batch[i].slot);
+        id_lists[i] = &ids[i];
+        wanted[i] = batch[i].wants_logits ? 1 : 0;
+    }
+    const llama_batch view{.n_tokens = static_cast<std::int32_t>(size),
+                           .token = batch_tokens.data(),
+                           .embd = nullptr,
+                           .pos = positions.data(),
+                           .n_seq_id = ones.data(),
+                           .seq_id = id_lists.data(),
+                           .logits = wanted.data()};
+    try {
+        take_backend_errors();
+        const std::int32_t status = llama_decode(handle_.get(), view);
+        if (status == 1) return false;
+        if (status != 0) throw Error(ErrorCode::Internal, fmt::format("the model failed: {}", take_backend_errors()));
+        // A GPU is still at work here, and the planner times this call.
+        llama_synchronize(handle_.get());
+    } catch (...) {
+        for (const Input& input : batch) clear(input.slot);
+        throw;
+    }
+    for (const Input& input : batch) slots_[input.slot].tokens.push_back(input.token);
+    return true;
+}
+
+std::span<float> Context::logits(std::size_t input) {
+    float* data = llama_get_logits_ith(handle_.get(), static_cast<std::int32_t>(input));
+    if (data == nullptr) throw Error(ErrorCode::Internal, fmt::format("input {} has no logits", input));
+    const std::span row(data, vocabulary()->size());
+    // Some files list tokens that must never be generated, such as image placeholders.
+    std::int32_t count = 0;
+    const Token* suppressed = llama_vocab_get_suppress_tokens(llama_model_get_vocab(model_->handle()), &count);
+    for (const Token token : TokenSpan(suppressed, static_cast<std::size_t>(count))) {
+        if (vocabulary()->contains(token))
+            row[static_cast<std::size_t>(token)] = -std::numeric_limits<float>::infinity();
+    }
+    return row;
+}
+
+// Whether dropping the cells from `length` on leaves an exact state.
+bool Context::can_cut(Slot slot, std::size_t length) const {
+    if (length == 0 || length == tokens(slot).size() || !shape_.forgetful) return true;
+    if (shape_.recurrent) return false;
+    const llama_pos oldest = llama_memory_seq_pos_min(llama_get_memory(handle_.get()), id_of(slot));
+    const std::size_t oldest_needed = length < window_ ? 0 : length - window_ + 1;
+    return oldest >= 0 && static_cast<std::size_t>(oldest) <= oldest_needed;
+}
+
+const Context::Checkpoint* Context::latest_checkpoint(Slot slot, std::size_t length) const {
+    const std::vector<Checkpoint>& checkpoints = slots_.at(slot).checkpoints;
+    const auto after = std::ranges::upper_bound(checkpoints, length, {}, &Checkpoint::length);
+    return after == checkpoints.begin() ? nullptr : &*std::prev(after);
+}
+
+std::size_t Context::reachable(Slot slot, std::size_t length) const {
+    length = std::min(length, tokens(slot).size());
+    if (can_cut(slot, length)) return length;
+    const Checkpoint* checkpoint = latest_checkpoint(slot, length);
+    return checkpoint != nullptr ? checkpoint->length : 0;
+}
+
+bool Context::restore(Slot slot, const Checkpoint& checkpoint) {
+    return llama_state_seq_set_data_ext(handle_.get(), checkpoint.state->data(), checkpoint.state->size(), id_of(slot),
+                                        partial_state) != 0;
+}
+
+void Context::keep_prefix(Slot slot, std::size_t length) {
+    if (!llama_memory_seq_rm(llama_get_memory(handle_.get()), id_of(slot), static_cast<llama_pos>(length), -1)) {
+        clear(slot);
+        return;
+    }
+    slots_[slot].tokens.resize(length);
+    std::erase_if(slots_[slot].checkpoints, [length](const Checkpoint& saved) { return saved.length > length; });
+}
+
+void Context::clear(Slot slot) {
+    llama_memory_seq_rm(llama_get_memory(handle_.get()), id_of(slot), -1, -1);
+    slots_[slot] = {};
+}
+
+void Context::truncate(Slot slot, std::size_t length) {
+    if (length >= tokens(slot).size()) return;
+    if (length > 0 && can_cut(slot, length)) {
+        keep_prefix(slot, length);
+    } else if (const Checkpoint* saved = latest_checkpoint(slot, length); saved != nullptr && restore(slot, *saved)) {
+        keep_prefix(slot, saved->length);
+    } else {
+        clear(slot);
+    }
+}
+
+void Context::share(Slot from, Slot to, std::size_t length) {
+    if (from == to) {
+        truncate(to, length);
+        return;
+    }
+    length = std::min(length, tokens(from).size());
+    slots_.at(to).tokens.clear();
+    clear(to);
+    // Two slots cannot have the forgetful part in common, so the copy gets its own from a checkpoint.
+    const Checkpoint* saved = nullptr;
+    if (shape_.forgetful) {
+        if (length == tokens(from).size()) checkpoint(from, false);
+        saved = latest_checkpoint(from, length);
+        length = saved != nullptr ? saved->length : 0;
+    }
+    if (length == 0) return;
+    llama_memory_seq_cp(llama_get_memory(handle_.get()), id_of(from), id_of(to), 0, static_cast<llama_pos>(length));
+    if (saved != nullptr && !restore(to, *saved)) {
+        clear(to);
+        return;
+    }
+    slots_[to] = slots_[from];
+    keep_prefix(to, length);
+}
+
+void Context::checkpoint(Slot slot, bool lasting) {
+    const std::size_t length = tokens(slot).size();
+    if (!shape_.forgetful || length == 0) return;
+    std::vector<Checkpoint>& checkpoints = slots_[slot].checkpoints;
+    if (checkpoints.empty() || checkpoints.back().length != length) {
+        std::erase_if(checkpoints, [](const Checkpoint& saved) { return !saved.lasting; });
+        std::vector<std::uint8_t> state(llama_state_seq_get_size_ext(handle_.get(), id_of(slot), partial_state));
+        if (llama_state_seq_get_data_ext(handle_.get(), state.data(), state.size(), id_of(slot), partial_state) == 0)
+            return;
+        checkpoints.push_back({length, false, std::make_shared<const std::vector<std::uint8_t>>(std::move(state))});
+    }
+    checkpoints.back().lasting |= lasting;
+    // The first one is usually the end of the system prompt, which other conversations share.
+    if (lasting && checkpoints.size() > lasting_checkpoints) checkpoints.erase(checkpoints.begin() + 1);
+}
+
+}  // namespace surefoot

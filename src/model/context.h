@@ -1,0 +1,69 @@
+// The one owner of llama.cpp's KV and recurrent state. It knows which rollbacks are exact, which llama.cpp's own
+// return values do not say, and it never passes on an argument that would trip an assertion.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "model/decoder.h"
+#include "model/model.h"
+
+struct llama_context;
+
+namespace surefoot {
+
+struct ContextOptions {
+    std::size_t cells = 4096;
+    std::size_t slots = 1;
+    int threads = 0;  // zero means usable_cores()
+};
+
+class Context final : public Decoder {
+public:
+    // Throws TooLarge when the cache does not fit in memory.
+    Context(std::shared_ptr<const Model> model, const ContextOptions& options);
+
+    const std::shared_ptr<const Vocabulary>& vocabulary() const override { return model_->vocabulary(); }
+    const Shape& shape() const override { return shape_; }
+    bool batch_invariant() const override { return batch_invariant_; }
+
+    bool forward(std::span<const Input> batch) override;
+    std::span<float> logits(std::size_t input) override;
+
+    const Tokens& tokens(Slot slot) const override { return slots_.at(slot).tokens; }
+    std::size_t reachable(Slot slot, std::size_t length) const override;
+    void truncate(Slot slot, std::size_t length) override;
+    void share(Slot from, Slot to, std::size_t length) override;
+    void checkpoint(Slot slot, bool lasting) override;
+
+private:
+    // The part of the state that later tokens overwrite: the recurrent state, or the cells of the window.
+    struct Checkpoint {
+        std::size_t length = 0;
+        bool lasting = false;
+        std::shared_ptr<const std::vector<std::uint8_t>> state;
+    };
+
+    struct SlotState {
+        Tokens tokens;
+        std::vector<Checkpoint> checkpoints;  // by rising length
+    };
+
+    void check(std::span<const Input> batch) const;
+    bool can_cut(Slot slot, std::size_t length) const;
+    const Checkpoint* latest_checkpoint(Slot slot, std::size_t length) const;
+    bool restore(Slot slot, const Checkpoint& checkpoint);
+    void keep_prefix(Slot slot, std::size_t length);
+    void clear(Slot slot);
+
+    std::shared_ptr<const Model> model_;
+    std::unique_ptr<llama_context, void (*)(llama_context*)> handle_;
+    Shape shape_;
+    std::size_t window_ = 0;
+    bool batch_invariant_ = false;
+    std::vector<SlotState> slots_;
+};
+
+}  // namespace surefoot

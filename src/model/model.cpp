@@ -1,0 +1,111 @@
+#include "model/model.h"
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <string_view>
+#include <system_error>
+
+#include <fmt/core.h>
+#include <llama.h>
+
+#include "base/error.h"
+#include "model/backend.h"
+#include "model/llama_vocabulary.h"
+
+namespace surefoot {
+namespace {
+
+Error load_error(ErrorCode code, const std::filesystem::path& path, std::string_view reason) {
+    return {code, fmt::format("cannot load the model {}: {}", path.string(), reason)};
+}
+
+void require_gguf(const std::filesystem::path& path) {
+    std::error_code ignored;
+    if (!std::filesystem::exists(path, ignored)) throw load_error(ErrorCode::NotFound, path, "there is no such file");
+    if (!std::filesystem::is_regular_file(path, ignored))
+        throw load_error(ErrorCode::InvalidModel, path, "it is not a file");
+    std::ifstream file(path, std::ios::binary);
+    if (!file) throw load_error(ErrorCode::Io, path, std::generic_category().message(errno));
+    std::array<char, 4> magic{};
+    if (!file.read(magic.data(), magic.size()) || std::string_view(magic.data(), magic.size()) != "GGUF") {
+        throw load_error(ErrorCode::InvalidModel, path, "it is not a GGUF file");
+    }
+}
+
+std::shared_ptr<llama_model> load(const std::filesystem::path& path, const llama_model_params& params) {
+    require_gguf(path);
+    take_backend_errors();
+    llama_model* model = nullptr;
+    std::string reason;
+    try {
+        model = llama_model_load_from_file(path.c_str(), params);
+        reason = take_backend_errors();
+    } catch (const std::exception& error) {
+        reason = error.what();
+    }
+    if (model == nullptr) {
+        throw load_error(ErrorCode::InvalidModel, path,
+                         fmt::format("it is truncated, damaged or of an unknown kind ({})", reason));
+    }
+    return {model, llama_model_free};
+}
+
+llama_model_params default_params() {
+    start_backend();
+    llama_model_params params = llama_model_default_params();
+    params.progress_callback = [](float /*progress*/, void* /*user_data*/) { return true; };
+    return params;
+}
+
+std::shared_ptr<llama_model> load_metadata(const std::filesystem::path& path) {
+    llama_model_params params = default_params();
+    params.vocab_only = true;
+    return load(path, params);
+}
+
+std::shared_ptr<const Vocabulary> vocabulary_of(const std::shared_ptr<llama_model>& model,
+                                                const std::filesystem::path& path) {
+    try {
+        return read_vocabulary(model);
+    } catch (const std::exception& error) {
+        throw load_error(ErrorCode::InvalidModel, path, error.what());
+    }
+}
+
+}  // namespace
+
+Model::Model(const std::filesystem::path& path, const ModelOptions& options) : options_(options) {
+    llama_model_params params = default_params();
+    if (options.gpu_layers.value_or(0) != 0 && !llama_supports_gpu_offload()) {
+        throw Error(ErrorCode::Unsupported,
+                    "--gpu-layers needs a GPU and a build with SUREFOOT_CUDA, SUREFOOT_VULKAN or SUREFOOT_METAL");
+    }
+    params.n_gpu_layers = options.gpu_layers.value_or(-1);
+    handle_ = load(path, params);
+
+    const bool causal = metadata(metadata("general.architecture") + ".attention.causal") != "false";
+    if (!causal || llama_model_has_encoder(handle()) || !llama_model_has_decoder(handle()) ||
+        llama_model_is_diffusion(handle())) {
+        throw load_error(ErrorCode::Unsupported, path,
+                         fmt::format("the architecture {} does not generate text from left to right",
+                                     metadata("general.architecture")));
+    }
+    if (llama_model_n_ctx_train(handle()) <= 0)
+        throw load_error(ErrorCode::InvalidModel, path, "its context length is not positive");
+    vocabulary_ = vocabulary_of(handle_, path);
+}
+
+ModelDescription Model::description() const { return read_description(*handle_); }
+
+std::string Model::metadata(const std::string& key) const { return read_metadata(*handle_, key); }
+
+std::size_t Model::trained_length() const { return static_cast<std::size_t>(llama_model_n_ctx_train(handle())); }
+
+ModelDescription describe_model(const std::filesystem::path& path) { return read_description(*load_metadata(path)); }
+
+std::shared_ptr<const Vocabulary> load_vocabulary(const std::filesystem::path& path) {
+    return vocabulary_of(load_metadata(path), path);
+}
+
+}  // namespace surefoot

@@ -1,0 +1,53 @@
+// The weights and metadata of a GGUF file. Immutable, and safe to share between threads and contexts.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "model/description.h"
+#include "model/vocabulary.h"
+
+struct llama_model;
+
+namespace surefoot {
+
+enum class Kernels : std::uint8_t {
+    Auto,   // surefoot's own wherever they apply
+    Stock,  // llama.cpp's
+};
+
+struct ModelOptions {
+    Kernels kernels = Kernels::Auto;
+    std::optional<int> gpu_layers;  // by default, every layer when there is a GPU
+};
+
+class Model {
+public:
+    // Throws NotFound or InvalidModel, or Unsupported for a model that does not generate text.
+    explicit Model(const std::filesystem::path& path, const ModelOptions& options = {});
+
+    const std::shared_ptr<const Vocabulary>& vocabulary() const { return vocabulary_; }
+    ModelDescription description() const;
+    // The metadata value under `key`, such as "tokenizer.chat_template", or an empty string.
+    std::string metadata(const std::string& key) const;
+    // The number of positions that it was trained on.
+    std::size_t trained_length() const;
+
+    const ModelOptions& options() const { return options_; }
+    llama_model* handle() const { return handle_.get(); }
+
+private:
+    ModelOptions options_;
+    std::shared_ptr<llama_model> handle_;
+    std::shared_ptr<const Vocabulary> vocabulary_;
+};
+
+// These two read no weights, so a file that holds only a vocabulary will do. They throw as Model's constructor does.
+ModelDescription describe_model(const std::filesystem::path& path);
+std::shared_ptr<const Vocabulary> load_vocabulary(const std::filesystem::path& path);
+
+}  // namespace surefoot
