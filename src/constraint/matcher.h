@@ -4,13 +4,17 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <string_view>
 
+#include "base/error.h"
 #include "base/token.h"
 #include "model/vocabulary.h"
 
-struct LlgMatcher;
+struct SurefootMatcher;
 
 namespace surefoot {
+
+class TokenTables;
 
 // A place in a grammar. Copies are independent, and each is used by one thread at a time. Every failure throws Error.
 class Matcher {
@@ -24,6 +28,14 @@ public:
     // grammar dictates the next token, it holds that token alone.
     TokenMask mask();
 
+    // Whether the text so far is complete. With a vocabulary that has no end token only this tells, and the mask is
+    // empty once nothing can follow.
+    bool complete();
+
+    // The bytes that must come next, up to a control token. The mask does not force their last tokens where a longer
+    // token could take their place, but those make a good draft.
+    std::string forced_bytes();
+
     // Moves past a token that is not an end token. The token comes from the mask, or passed accepts().
     void advance(Token token);
 
@@ -33,7 +45,19 @@ public:
     // Undoes the last `count` calls of advance().
     void rollback(std::size_t count);
     // False for a grammar that uses `stop=` or `max_tokens=`. Such a grammar runs without drafts.
-    bool can_rollback() const;
+    bool can_rollback() const { return can_rollback_; }
+
+private:
+    friend class GrammarCompiler;
+    Matcher(std::shared_ptr<const TokenTables> tables, const std::string& lark);
+
+    void throw_if_failed(ErrorCode code, std::string_view context) const;
+    bool completed_by(Token end) const;
+    void keep_opening_quote_whole(TokenMask& mask);
+
+    std::shared_ptr<const TokenTables> tables_;
+    std::unique_ptr<SurefootMatcher, void (*)(SurefootMatcher*)> state_;
+    bool can_rollback_ = false;
 };
 
 // Compiles Lark grammars for one vocabulary, and keeps the most recently used ones. Safe to share between threads; one
@@ -46,6 +70,10 @@ public:
 
     // A matcher at the start of the grammar. It may outlive the compiler. Throws InvalidConstraint or TooLarge.
     Matcher compile(const std::string& lark) const;
+
+private:
+    struct Shared;
+    std::unique_ptr<Shared> shared_;
 };
 
 }  // namespace surefoot

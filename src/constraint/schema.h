@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,8 +25,8 @@ public:
     // Throws InvalidConstraint for a broken schema or one that nothing satisfies, and TooLarge past a limit.
     explicit Schema(const Json& schema);
 
-    // A Lark expression, `%json {...}`, that compiles and matches one instance, written with ", " and ": " and with no
-    // whitespace around it.
+    // A self-contained Lark expression that compiles and matches one instance, written with ", " and ": " and with no
+    // whitespace around it. It may span several lines, and stands in a rule, not in a terminal.
     const std::string& lark() const;
 
     // Whether the mask alone enforces every keyword. Even then a text can fail check(), by repeating a key.
@@ -33,6 +34,10 @@ public:
 
     // Checks a JSON text against the original schema.
     std::optional<Violation> check(std::string_view text) const;
+
+private:
+    struct Compiled;
+    std::shared_ptr<const Compiled> compiled_;
 };
 
 }  // namespace surefoot

@@ -1,0 +1,13 @@
+// llguidance and the validator recurse along a grammar's rules and a schema's references. A long chain would overflow
+// the caller's stack and end the process, so such work gets a stack of its own.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+namespace surefoot {
+
+// Runs `work` with room for `levels` levels of that recursion, and passes on what it throws.
+void with_deep_stack(std::size_t levels, const std::function<void()>& work);
+
+}  // namespace surefoot

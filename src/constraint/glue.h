@@ -1,0 +1,47 @@
+// The C entry points of deps/src. Only this folder's sources include it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+struct LlgConstraintInit;
+struct SurefootMatcher;
+struct SurefootValidator;
+
+extern "C" {
+
+void surefoot_text_free(char* text);
+
+// A failure is kept in the matcher for good, and every later call does nothing.
+SurefootMatcher* surefoot_matcher_new(const LlgConstraintInit* init, const char* lark, std::size_t size,
+                                      bool* can_rollback);
+SurefootMatcher* surefoot_matcher_clone(const SurefootMatcher* matcher);
+void surefoot_matcher_free(SurefootMatcher* matcher);
+char* surefoot_matcher_error(const SurefootMatcher* matcher);
+void surefoot_matcher_mask(SurefootMatcher* matcher, std::uint32_t* out, std::size_t words);
+bool surefoot_matcher_complete(SurefootMatcher* matcher);
+bool surefoot_matcher_advance(SurefootMatcher* matcher, std::uint32_t token);
+std::size_t surefoot_matcher_accepted(SurefootMatcher* matcher, const std::int32_t* tokens, std::size_t count);
+std::size_t surefoot_matcher_forced_bytes(SurefootMatcher* matcher, char* out, std::size_t capacity);
+bool surefoot_matcher_rollback(SurefootMatcher* matcher, std::size_t count);
+
+// These two return null, or {"message", "pointer"?, "keyword"?, "location"?, "key"?, "branches"?}. "branches" holds a
+// list of such reports for each alternative of an anyOf or oneOf.
+char* surefoot_validator_new(const char* schema, std::size_t regex_bytes, std::size_t regex_steps,
+                             SurefootValidator** out);
+char* surefoot_validator_check(const SurefootValidator* validator, const char* instance);
+void surefoot_validator_free(SurefootValidator* validator);
+}
+
+namespace surefoot {
+
+// Takes over a text that the glue returned.
+inline std::optional<std::string> take_text(char* text) {
+    const std::unique_ptr<char, void (*)(char*)> owner(text, surefoot_text_free);
+    return text == nullptr ? std::nullopt : std::optional<std::string>(text);
+}
+
+}  // namespace surefoot

@@ -1,0 +1,47 @@
+#include "constraint/lark.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/utf8.h"
+
+namespace surefoot {
+
+std::string lark_literal(std::string_view text) {
+    if (valid_utf8_prefix(text) < text.size()) {
+        throw Error(ErrorCode::InvalidConstraint, "a constraint's text must be valid UTF-8");
+    }
+    std::string out = "\"";
+    for (const char c : text) {
+        if (c == '"' || c == '\\') out += '\\';
+        if (static_cast<unsigned char>(c) < 0x20 || c == 0x7F) {
+            out += fmt::format("\\u{:04x}", static_cast<int>(c));
+        } else {
+            out += c;
+        }
+    }
+    return out + '"';
+}
+
+std::string lark_from_regex(std::string_view regex) {
+    std::string out;
+    for (const char c : regex) out += c == '/' && !out.ends_with('\\') ? "\\/" : std::string(1, c);
+    return "start: /" + out + "/\n";
+}
+
+std::string lark_from_choices(const std::vector<std::string>& choices) {
+    if (choices.empty()) throw Error(ErrorCode::InvalidConstraint, "the list of choices is empty: give at least one");
+    std::string terminal;
+    for (const std::string& choice : choices) {
+        if (!choice.empty()) terminal += (terminal.empty() ? "" : " | ") + lark_literal(choice);
+    }
+    if (terminal.empty()) return "start: \"\"\n";
+    const bool optional = std::ranges::any_of(choices, &std::string::empty);
+    return fmt::format("start: CHOICE{}\nCHOICE: {}\n", optional ? "?" : "", terminal);
+}
+
+std::string lark_from_grammar(std::string_view grammar) { return std::string(grammar); }
+
+}  // namespace surefoot

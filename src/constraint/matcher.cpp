@@ -1,0 +1,200 @@
+#include "constraint/matcher.h"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <utility>
+
+#include <fmt/core.h>
+#include <llguidance.h>
+
+#include "base/utf8.h"
+#include "constraint/deep_stack.h"
+#include "constraint/glue.h"
+#include "constraint/limits.h"
+#include "constraint/recent.h"
+#include "constraint/token_tables.h"
+
+namespace surefoot {
+namespace {
+
+LlgConstraintInit settings(const TokenTables& tables) {
+    LlgConstraintInit init;
+    llg_constraint_init_set_defaults(&init, tables.tokenizer());
+    init.log_stderr_level = 0;
+    init.limits.verbose_errors = false;
+    // llguidance's defaults refuse the largest real schemas. These allow ten times their size.
+    init.limits.max_items_in_row *= 25;
+    init.limits.step_max_items *= 20;
+    init.limits.initial_lexer_fuel *= 20;
+    init.limits.step_lexer_fuel *= 10;
+    init.limits.max_grammar_size *= 8;
+    return init;
+}
+
+// An upper bound on how deeply llguidance recurses while it compiles the grammar.
+std::size_t count_rules(const std::string& lark) {
+    if (lark.size() > limits::grammar_bytes) {
+        throw Error(ErrorCode::TooLarge, fmt::format("the grammar is larger than {} MiB", limits::grammar_bytes >> 20));
+    }
+    const auto rules = static_cast<std::size_t>(
+        std::ranges::count_if(lark, [](char c) { return c == '\n' || c == '(' || c == '[' || c == '{'; }));
+    if (rules > limits::grammar_rules) {
+        throw Error(ErrorCode::TooLarge,
+                    fmt::format("the grammar has more than {} rules and groups", limits::grammar_rules));
+    }
+    return rules;
+}
+
+bool mentions_a_limit(std::string_view reason) {
+    constexpr std::array signs{"too big", "too large", "too many", "too complex", "too expensive", "fuel", "max is"};
+    return std::ranges::any_of(signs, [&](const char* sign) { return reason.find(sign) != std::string_view::npos; });
+}
+
+// llguidance follows its reason with an excerpt of the grammar, which may be one very long line.
+std::string shortened(std::string reason) {
+    constexpr std::size_t longest = 400;
+    for (const char* appendix : {"\n<non-verbose/>", "\n<backtrace>", " | "}) {
+        const std::size_t at = reason.find(appendix, reason.find('\n'));
+        if (at != std::string::npos) reason.resize(reason.rfind('\n', at));
+    }
+    std::ranges::replace(reason, '\n', ' ');
+    return reason.size() > longest ? to_valid_utf8(reason.substr(0, longest)) + "..." : reason;
+}
+
+}  // namespace
+
+Matcher::Matcher(std::shared_ptr<const TokenTables> tables, const std::string& lark)
+    : tables_(std::move(tables)), state_(nullptr, surefoot_matcher_free) {
+    const LlgConstraintInit init = settings(*tables_);
+    with_deep_stack(count_rules(lark),
+                    [&] { state_.reset(surefoot_matcher_new(&init, lark.data(), lark.size(), &can_rollback_)); });
+    throw_if_failed(ErrorCode::InvalidConstraint, "cannot compile the grammar");
+}
+
+Matcher::Matcher(const Matcher& other)
+    : tables_(other.tables_),
+      state_(surefoot_matcher_clone(other.state_.get()), surefoot_matcher_free),
+      can_rollback_(other.can_rollback_) {}
+
+Matcher::Matcher(Matcher&& other) noexcept = default;
+Matcher::~Matcher() = default;
+
+Matcher& Matcher::operator=(Matcher other) noexcept {
+    std::swap(tables_, other.tables_);
+    std::swap(state_, other.state_);
+    std::swap(can_rollback_, other.can_rollback_);
+    return *this;
+}
+
+void Matcher::throw_if_failed(ErrorCode code, std::string_view context) const {
+    const auto error = take_text(surefoot_matcher_error(state_.get()));
+    if (!error) return;
+    const std::string reason = shortened(*error);
+    if (reason == "NoExtensionBias") throw Error(ErrorCode::NoToken, "the constraint allows no token here");
+    throw Error(mentions_a_limit(reason) ? ErrorCode::TooLarge : code, fmt::format("{}: {}", context, reason));
+}
+
+TokenMask Matcher::mask() {
+    const Vocabulary& vocabulary = tables_->vocabulary();
+    TokenMask mask(vocabulary.size());
+    surefoot_matcher_mask(state_.get(), mask.words().data(), mask.words().size());
+    const auto extra = static_cast<Token>(vocabulary.size());
+    if (mask.has(extra)) mask.remove(extra);
+
+    bool ends = complete();
+    for (const Token end : vocabulary.end_tokens()) {
+        if (!mask.has(end)) continue;
+        mask.remove(end);
+        ends = ends || (mask.first(1).empty() && completed_by(end));
+    }
+    if (ends) {
+        for (const Token end : vocabulary.end_tokens()) mask.add(end);
+    } else {
+        keep_opening_quote_whole(mask);
+    }
+    return mask;
+}
+
+// llguidance leaves a dictated ` "` open whenever some token joins the quote to what follows, although tokenizers give
+// the quote to the space. It is forced here unless a longer token starts with both.
+void Matcher::keep_opening_quote_whole(TokenMask& mask) {
+    const Vocabulary& vocabulary = tables_->vocabulary();
+    const Tokens allowed = mask.first(4);
+    const auto whole = std::ranges::find(allowed, " \"", [&](Token token) { return vocabulary.piece(token); });
+    if (allowed.size() == 1 || allowed.size() == 4 || whole == allowed.end()) return;
+    if (!std::ranges::all_of(allowed, [&](Token token) { return token == *whole || vocabulary.piece(token) == " "; })) {
+        return;
+    }
+    if (forced_bytes() != " \"") return;
+    for (const Token token : allowed) {
+        if (token != *whole) mask.remove(token);
+    }
+}
+
+// A grammar may spell out the end token as its last symbol.
+bool Matcher::completed_by(Token end) const {
+    Matcher ahead(*this);
+    ahead.advance(end);
+    return ahead.complete();
+}
+
+bool Matcher::complete() {
+    const bool complete = surefoot_matcher_complete(state_.get());
+    throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
+    return complete;
+}
+
+std::string Matcher::forced_bytes() {
+    std::array<char, 256> bytes{};
+    const std::string_view forced(bytes.data(),
+                                  surefoot_matcher_forced_bytes(state_.get(), bytes.data(), bytes.size()));
+    throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
+    return std::string(forced.substr(0, forced.find('\xFF')));
+}
+
+void Matcher::advance(Token token) {
+    if (surefoot_matcher_advance(state_.get(), static_cast<std::uint32_t>(token))) return;
+    throw_if_failed(ErrorCode::InvalidConstraint, "the constraint refused a token");
+}
+
+bool Matcher::accepts(TokenSpan tokens) {
+    if (tokens.empty()) return true;
+    if (!std::ranges::all_of(tokens, [this](Token token) { return tables_->vocabulary().contains(token); })) {
+        return false;
+    }
+    const std::size_t accepted = surefoot_matcher_accepted(state_.get(), tokens.data(), tokens.size());
+    throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
+    return accepted == tokens.size();
+}
+
+void Matcher::rollback(std::size_t count) {
+    if (count == 0 || surefoot_matcher_rollback(state_.get(), count)) return;
+    throw_if_failed(ErrorCode::Internal, "cannot roll the constraint back");
+}
+
+struct GrammarCompiler::Shared {
+    std::shared_ptr<const Vocabulary> vocabulary;
+    std::mutex tables_mutex;
+    std::shared_ptr<const TokenTables> tables;
+    Recent<Matcher> compiled{64, std::size_t{4} << 20};
+
+    std::shared_ptr<const TokenTables> built_tables() {
+        const std::lock_guard lock(tables_mutex);
+        if (!tables) tables = std::make_shared<const TokenTables>(vocabulary);
+        return tables;
+    }
+};
+
+GrammarCompiler::GrammarCompiler(std::shared_ptr<const Vocabulary> vocabulary) : shared_(std::make_unique<Shared>()) {
+    shared_->vocabulary = std::move(vocabulary);
+}
+
+GrammarCompiler::~GrammarCompiler() = default;
+
+Matcher GrammarCompiler::compile(const std::string& lark) const {
+    return *shared_->compiled.get(
+        lark, [&] { return std::make_shared<const Matcher>(Matcher(shared_->built_tables(), lark)); });
+}
+
+}  // namespace surefoot

@@ -1,0 +1,145 @@
+#include "constraint/validator.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include <unordered_set>
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/utf8.h"
+#include "constraint/glue.h"
+#include "constraint/limits.h"
+#include "constraint/outline.h"
+
+namespace surefoot {
+namespace {
+
+std::string field(const Json& report, const char* name) {
+    const auto it = report.find(name);
+    return it != report.end() && it->is_string() ? it->get<std::string>() : std::string();
+}
+
+// The crate's messages quote schemas and lists of any length.
+std::string reason_of(const Json& report) {
+    constexpr std::size_t longest = 240;
+    const std::string reason = field(report, "message");
+    return reason.size() > longest ? to_valid_utf8(reason.substr(0, longest)) + "..." : reason;
+}
+
+Violation violation(const std::string& pointer, const std::string& keyword, std::string_view reason, std::size_t begin,
+                    std::size_t end) {
+    const std::string place = pointer.empty() ? "the top-level value" : "the value at " + pointer;
+    return {pointer, keyword, fmt::format("{} breaks \"{}\": {}", place, keyword, reason), begin, end};
+}
+
+std::optional<Violation> repeated_key(std::string_view text, const Outline& value, const std::string& pointer) {
+    std::unordered_set<std::string_view> seen;
+    for (const Outline& child : value.children) {
+        if (text[value.begin] == '{' && !seen.insert(child.name).second) {
+            return violation(pointer_to(pointer, child.name), "duplicate key", "its key appears twice in one object",
+                             child.key_begin, child.key_end);
+        }
+        if (child.children.empty()) continue;
+        if (auto found = repeated_key(text, child, pointer_to(pointer, child.name))) return found;
+    }
+    return std::nullopt;
+}
+
+const Outline& repeated_item(std::string_view text, const Outline& array) {
+    // Unlike Json, this type compares objects without regard to the order of their keys.
+    std::set<nlohmann::json> seen;
+    for (const Outline& item : array.children) {
+        if (!seen.insert(nlohmann::json::parse(text.substr(item.begin, item.end - item.begin))).second) return item;
+    }
+    return array;
+}
+
+// For a value that fits no alternative, the fault in the alternative that it followed furthest.
+const Json& likeliest_fault(const Json& report, const Outline& root) {
+    if (!report.contains("branches")) return report;
+    const auto rank = [&](const Json& fault) {
+        const std::string keyword = field(fault, "keyword");
+        const bool other_branch = keyword == "type" || keyword == "const" || keyword == "enum" ||
+                                  keyword == "required" || keyword == "additionalProperties";
+        return std::tuple(!other_branch, root.at(field(fault, "pointer")).begin);
+    };
+    const Json* best = nullptr;
+    for (const Json& branch : report["branches"]) {
+        const Json* worst = nullptr;
+        for (const Json& inner : branch) {
+            const Json& fault = likeliest_fault(inner, root);
+            if (worst == nullptr || rank(fault) < rank(*worst)) worst = &fault;
+        }
+        if (worst != nullptr && (best == nullptr || rank(*best) < rank(*worst))) best = worst;
+    }
+    return best != nullptr && std::get<0>(rank(*best)) ? *best : report;
+}
+
+Violation locate(const Json& report, std::string_view text, const Outline& root) {
+    const Json& fault = likeliest_fault(report, root);
+    const std::string pointer = field(fault, "pointer");
+    std::string keyword = fault.contains("keyword") ? field(fault, "keyword") : "syntax";
+    if (keyword == "falseSchema") keyword = "false";
+    const std::string location = field(fault, "location");
+    for (const char* dependency : {"/dependentRequired", "/dependencies"}) {
+        if (keyword == "required" && location.ends_with(dependency)) keyword = dependency + 1;
+    }
+
+    const Outline& value = root.at(pointer);
+    const Outline* member = fault.contains("key") ? value.child(field(fault, "key")) : nullptr;
+    if (member != nullptr) {
+        return violation(pointer_to(pointer, member->name), keyword, reason_of(fault), member->key_begin,
+                         member->key_end);
+    }
+    if (keyword == "uniqueItems") {
+        const Outline& item = repeated_item(text, value);
+        return violation(&item == &value ? pointer : pointer_to(pointer, item.name), keyword,
+                         "it repeats an earlier item", item.begin, item.end);
+    }
+    return violation(pointer, keyword, reason_of(fault), value.begin, value.end);
+}
+
+Violation syntax_violation(std::string_view text) {
+    std::string reason = "it is not JSON";
+    try {
+        parse_json(text, "it");
+    } catch (const Error& error) {
+        reason = error.what();
+    }
+    return violation("", "syntax", reason, 0, text.size());
+}
+
+// Not parse_json: a report on nested alternatives is deeper than the text that it is about.
+Json parse_report(const std::string& text) { return Json::parse(text); }
+
+}  // namespace
+
+Validator::Validator(const Json& schema) {
+    SurefootValidator* validator = nullptr;
+    const auto error = take_text(surefoot_validator_new(dump_compact(schema).c_str(), limits::regex_compiled_bytes,
+                                                        limits::regex_backtracking, &validator));
+    if (error) {
+        const Json report = parse_report(*error);
+        throw Error(ErrorCode::InvalidConstraint,
+                    fmt::format("the schema is invalid at #{}: {}", field(report, "pointer"), reason_of(report)));
+    }
+    validator_.reset(validator, surefoot_validator_free);
+}
+
+bool Validator::accepts(const Json& value) const {
+    return !take_text(surefoot_validator_check(validator_.get(), dump_compact(value).c_str()));
+}
+
+std::optional<Violation> Validator::check(std::string_view text) const {
+    const auto root = outline_of(text);
+    if (!root) return syntax_violation(text);
+    if (auto repeated = repeated_key(text, *root, "")) return repeated;
+    const auto report = take_text(surefoot_validator_check(validator_.get(), std::string(text).c_str()));
+    if (!report) return std::nullopt;
+    return locate(parse_report(*report), text, *root);
+}
+
+}  // namespace surefoot
