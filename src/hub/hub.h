@@ -10,7 +10,7 @@
 namespace surefoot {
 
 struct PullProgress {
-    std::string_view action;  // "downloading", "checking", "converting", "quantizing" or "waiting for"
+    std::string_view action;  // "downloading", "checking", "importing" or "waiting for"
     std::string_view subject;
     std::uint64_t done = 0;   // bytes
     std::uint64_t total = 0;  // bytes; 0 if unknown

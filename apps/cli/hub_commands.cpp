@@ -1,0 +1,69 @@
+#include "cli/hub_commands.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "cli/progress_bar.h"
+#include "hub/hub.h"
+#include "hub/settings.h"
+#include "hub/store.h"
+
+namespace surefoot::cli {
+namespace {
+
+// `models rm` also takes the path that `pull` printed.
+hub::ModelName stored_name(const hub::Store& store, const std::string& model) {
+    hub::ModelName name = hub::parse_model_name(model);
+    if (name.kind != hub::ModelName::Kind::File) return name;
+    for (const hub::StoredModel& stored : store.list()) {
+        std::error_code ignored;
+        if (std::filesystem::equivalent(stored.path, model, ignored)) return hub::parse_model_name(stored.name());
+    }
+    throw Error(ErrorCode::NotFound,
+                model + " is not in the store, so it is left alone; `surefoot models` lists what is");
+}
+
+}  // namespace
+
+std::string locate_model(const std::string& model) {
+    // Past `ulimit -f`, a write should fail with a message and not end the process.
+    std::signal(SIGXFSZ, SIG_IGN);
+    if (hub::is_switched_on("HF_HUB_DISABLE_PROGRESS_BARS")) return resolve_model(model);
+    ProgressBar bar;
+    return resolve_model(model, [&](const PullProgress& progress) { bar.show(progress); });
+}
+
+int pull(const std::string& model) {
+    fmt::print("{}\n", locate_model(model));
+    return 0;
+}
+
+int list_models() {
+    const std::vector<hub::StoredModel> models = hub::Store(hub::Settings::from_environment().store).list();
+    if (models.empty()) fmt::print(stderr, "No models yet. Try: surefoot pull HuggingFaceTB/SmolLM2-135M-Instruct\n");
+    std::size_t width = 0;
+    for (const hub::StoredModel& model : models) width = std::max(width, model.name().size());
+    for (const hub::StoredModel& model : models) {
+        const char* fault = model.quant.empty() ? "unfinished; pull it to go on" : "damaged; pull it again";
+        fmt::print("{:<{}}  {:>6}  {}\n", model.name(), width, hub::spell_bytes(model.bytes),
+                   model.whole ? model.path.c_str() : fault);
+    }
+    return 0;
+}
+
+int remove_model(const std::string& model) {
+    const hub::Store store(hub::Settings::from_environment().store);
+    const hub::StoredModel removed = store.remove(stored_name(store, model));
+    fmt::print(stderr, "Removed {}{} ({})\n", removed.quant.empty() ? "the unfinished download of " : "",
+               removed.name(), hub::spell_bytes(removed.bytes));
+    return 0;
+}
+
+}  // namespace surefoot::cli

@@ -1,0 +1,75 @@
+#include "cli/progress_bar.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include "base/utf8.h"
+#include "hub/file.h"
+
+namespace surefoot::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t bar_width = 20;
+constexpr std::uint64_t notable_bytes = 10'000'000;
+
+std::size_t terminal_width() {
+    winsize size = {};
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+ProgressBar::ProgressBar() : terminal_(isatty(STDERR_FILENO) != 0) {}
+
+ProgressBar::~ProgressBar() {
+    if (terminal_ && !stage_.empty()) std::fputs("\r\033[K", stderr);
+}
+
+void ProgressBar::show(const PullProgress& progress) {
+    const Clock::time_point now = Clock::now();
+    const std::string stage = fmt::format("{} {}", progress.action, progress.subject);
+    const bool is_new = stage != stage_;
+    if (is_new) {
+        stage_ = stage;
+        stage_start_ = now;
+        done_at_start_ = progress.done;
+    } else if (now - last_drawn_ < (terminal_ ? 100ms : 10s)) {
+        return;
+    }
+    last_drawn_ = now;
+    if (!terminal_) {
+        if (progress.total == 0 || progress.total >= notable_bytes)
+            fmt::print(stderr, "{}{}\n", stage, figures(progress, now));
+        return;
+    }
+    // A line that wraps cannot be redrawn, so the stage's name gives way to the figures.
+    const std::size_t width = terminal_width() - 1;
+    const std::string tail = figures(progress, now).substr(0, width);
+    const std::string head = stage.substr(0, width - tail.size());
+    fmt::print(stderr, "\r{}{}\033[K", head.substr(0, valid_utf8_prefix(head)), tail);
+}
+
+std::string ProgressBar::figures(const PullProgress& progress, Clock::time_point now) const {
+    if (progress.total == 0) return "";
+    std::string text = " ";
+    if (terminal_) {
+        const std::string filled(bar_width * std::min(progress.done, progress.total) / progress.total, '#');
+        text += fmt::format("[{:<{}}] ", filled, bar_width);
+    }
+    text += fmt::format("{} of {}", hub::spell_bytes(progress.done), hub::spell_bytes(progress.total));
+    const double seconds = std::chrono::duration<double>(now - stage_start_).count();
+    if (seconds >= 1 && progress.done > done_at_start_) {
+        const double rate = static_cast<double>(progress.done - done_at_start_) / seconds;
+        text += fmt::format(", {:.0f} s left", static_cast<double>(progress.total - progress.done) / rate);
+    }
+    return text;
+}
+
+}  // namespace surefoot::cli

@@ -1,0 +1,50 @@
+// Translates a checkpoint's config.json into llama.cpp's hyperparameters and the list of tensors that it expects.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "hub/json_file.h"
+#include "hub/safetensors.h"
+
+struct gguf_context;
+
+namespace surefoot::hub {
+
+struct TensorRule {
+    enum class Layout : std::uint8_t {
+        Same,
+        Transposed,    // GPT-2 stores a matrix input-major
+        PairedRotary,  // llama.cpp's llama rotates neighbouring rows of a head; transformers rotates its two halves
+    };
+
+    std::string source;  // without the "model." or "transformer." that a checkpoint may put before it
+    std::string target;
+    Shape shape;  // in the checkpoint
+    Layout layout = Layout::Same;
+    bool optional = false;
+    std::vector<float> values;  // of a tensor that is computed and has no source
+};
+
+struct Architecture {
+    std::string name;
+    std::uint32_t layers = 0;
+    std::uint32_t width = 0;
+    std::uint32_t feed_forward = 0;
+    std::uint32_t heads = 0;
+    std::uint32_t kv_heads = 0;
+    std::uint32_t head_size = 0;
+    std::uint32_t vocabulary = 0;
+    bool tied_output = false;
+    std::vector<TensorRule> tensors;
+
+    // Whether a tensor that no rule names can be left out without changing the model.
+    bool can_skip(const std::string& source) const;
+};
+
+// Also writes the hyperparameters to `metadata`. Throws Unsupported for any setting that would change the logits and
+// has no counterpart in llama.cpp.
+Architecture read_architecture(const JsonFile& config, gguf_context* metadata);
+
+}  // namespace surefoot::hub

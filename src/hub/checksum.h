@@ -1,0 +1,28 @@
+// The checksums by which a hub names files: SHA-256 for large ones and Git's blob id for the rest.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+struct evp_md_ctx_st;
+
+namespace surefoot::hub {
+
+class Checksum {
+public:
+    static Checksum sha256();
+    static Checksum git_blob(std::uint64_t size);
+
+    void add(std::span<const char> bytes);
+    // In lower-case hexadecimal. Call it once.
+    std::string finish();
+
+private:
+    explicit Checksum(const char* algorithm);
+
+    std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> state_;
+};
+
+}  // namespace surefoot::hub

@@ -1,0 +1,27 @@
+// What a MODEL argument refers to.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace surefoot::hub {
+
+struct ModelName {
+    enum class Kind : std::uint8_t { File, Folder, Repository };
+
+    Kind kind;
+    std::string source;  // a file's path as given, a folder's absolute path, or OWNER/REPO
+    std::string quant;   // in lower case; empty for the default
+
+    std::string spelled() const { return quant.empty() ? source : source + ":" + quant; }
+};
+
+// What exists on the disk wins over a repository of the same name. A name that can only be a path is a File or a
+// Folder even if it does not exist. Throws InvalidInput for a name that can be neither.
+ModelName parse_model_name(const std::string& text);
+
+// Hubs compare names without regard to ASCII case.
+std::string lower_case(std::string_view text);
+
+}  // namespace surefoot::hub

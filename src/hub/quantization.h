@@ -1,0 +1,28 @@
+// The quantizations that an import can write, and the type that each gives to each tensor.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+struct ggml_tensor;
+
+namespace surefoot::hub {
+
+struct Architecture;
+
+inline constexpr std::string_view default_quantization = "q8_0";
+
+struct Quantization {
+    std::string_view name;
+    std::uint32_t file_type;  // llama_ftype
+};
+
+// Throws Unsupported, with the list of names.
+const Quantization& find_quantization(std::string_view name);
+
+// Sets the type and strides of F32 tensors, given in the order of their layers, by llama-quantize's own rules. The
+// mixed quantizations spend more bits on some tensors, and a row that no block divides gets another type.
+void assign_types(const Quantization& quantization, const Architecture& model, std::span<ggml_tensor* const> tensors);
+
+}  // namespace surefoot::hub
