@@ -8,6 +8,7 @@
 #include <llama.h>
 
 #include "base/error.h"
+#include "kernels/dispatcher.h"
 #include "model/backend.h"
 #include "model/cores.h"
 
@@ -52,13 +53,20 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
     shape_.recurrent = llama_model_is_recurrent(model_->handle()) || llama_model_is_hybrid(model_->handle());
     shape_.forgetful = shape_.recurrent || window_ > 0;
 
+    llama_context_params params = params_for(shape_, options.threads);
+    if (const kernels::InstructionSet* set = model_->instruction_set()) {
+        dispatcher_ = std::make_shared<kernels::Dispatcher>(*set, params);
+    }
     take_backend_errors();
-    handle_.reset(llama_init_from_model(model_->handle(), params_for(shape_, options.threads)));
+    handle_.reset(llama_init_from_model(model_->handle(), params));
     if (!handle_) {
         throw Error(ErrorCode::TooLarge, fmt::format("cannot create a context of {} tokens ({}); try a smaller --ctx",
                                                      options.cells, take_backend_errors()));
     }
+    if (dispatcher_) dispatcher_->attach(*handle_, shape_.outputs);
 }
+
+bool Context::batch_invariant() const { return dispatcher_ && dispatcher_->batch_invariant(); }
 
 void Context::check(std::span<const Input> batch) const {
     std::vector<std::size_t> added(shape_.slots);

@@ -14,6 +14,10 @@ struct llama_context;
 
 namespace surefoot {
 
+namespace kernels {
+class Dispatcher;
+}
+
 struct ContextOptions {
     std::size_t cells = 4096;
     std::size_t slots = 1;
@@ -27,7 +31,7 @@ public:
 
     const std::shared_ptr<const Vocabulary>& vocabulary() const override { return model_->vocabulary(); }
     const Shape& shape() const override { return shape_; }
-    bool batch_invariant() const override { return batch_invariant_; }
+    bool batch_invariant() const override;
 
     bool forward(std::span<const Input> batch) override;
     std::span<float> logits(std::size_t input) override;
@@ -59,10 +63,10 @@ private:
     void clear(Slot slot);
 
     std::shared_ptr<const Model> model_;
+    std::shared_ptr<kernels::Dispatcher> dispatcher_;  // null with stock kernels; it outlives the handle
     std::unique_ptr<llama_context, void (*)(llama_context*)> handle_;
     Shape shape_;
     std::size_t window_ = 0;
-    bool batch_invariant_ = false;
     std::vector<SlotState> slots_;
 };
 

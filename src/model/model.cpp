@@ -10,6 +10,8 @@
 #include <llama.h>
 
 #include "base/error.h"
+#include "kernels/instruction_set.h"
+#include "kernels/weight_buffer.h"
 #include "model/backend.h"
 #include "model/llama_vocabulary.h"
 
@@ -53,6 +55,7 @@ std::shared_ptr<llama_model> load(const std::filesystem::path& path, const llama
 
 llama_model_params default_params() {
     start_backend();
+    kernels::register_with_ggml();
     llama_model_params params = llama_model_default_params();
     params.progress_callback = [](float /*progress*/, void* /*user_data*/) { return true; };
     return params;
@@ -82,7 +85,15 @@ Model::Model(const std::filesystem::path& path, const ModelOptions& options) : o
                     "--gpu-layers needs a GPU and a build with SUREFOOT_CUDA, SUREFOOT_VULKAN or SUREFOOT_METAL");
     }
     params.n_gpu_layers = options.gpu_layers.value_or(-1);
-    handle_ = load(path, params);
+    const bool on_gpu = params.n_gpu_layers != 0 && llama_supports_gpu_offload();
+    if (options.kernels == Kernels::Auto && !on_gpu) instruction_set_ = kernels::chosen_instruction_set();
+    if (instruction_set_ != nullptr) {
+        params.no_host = true;  // or an idle GPU's staging buffer would get the weights
+        const kernels::PackingScope packing;
+        handle_ = load(path, params);
+    } else {
+        handle_ = load(path, params);
+    }
 
     const bool causal = metadata(metadata("general.architecture") + ".attention.causal") != "false";
     if (!causal || llama_model_has_encoder(handle()) || !llama_model_has_decoder(handle()) ||

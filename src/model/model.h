@@ -15,6 +15,10 @@ struct llama_model;
 
 namespace surefoot {
 
+namespace kernels {
+struct InstructionSet;
+}
+
 enum class Kernels : std::uint8_t {
     Auto,   // surefoot's own wherever they apply
     Stock,  // llama.cpp's
@@ -38,10 +42,13 @@ public:
     std::size_t trained_length() const;
 
     const ModelOptions& options() const { return options_; }
+    // Null when the model runs on llama.cpp's kernels.
+    const kernels::InstructionSet* instruction_set() const { return instruction_set_; }
     llama_model* handle() const { return handle_.get(); }
 
 private:
     ModelOptions options_;
+    const kernels::InstructionSet* instruction_set_ = nullptr;
     std::shared_ptr<llama_model> handle_;
     std::shared_ptr<const Vocabulary> vocabulary_;
 };

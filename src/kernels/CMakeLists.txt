@@ -1,0 +1,19 @@
+surefoot_library(kernels
+    SOURCES attention.cpp attention_plan.cpp cache_cells.cpp dispatcher.cpp instruction_set.cpp invariance.cpp
+            operations.cpp product.cpp weight_buffer.cpp weight_format.cpp
+    PUBLIC surefoot_base
+    PRIVATE deps::llama)
+# ggml's extension point and the positions of cache cells are declared in headers that llama.cpp does not install.
+target_include_directories(surefoot_kernels SYSTEM PRIVATE
+    ${SUREFOOT_LLAMA_DIR}/src ${SUREFOOT_LLAMA_DIR}/ggml/src ${SUREFOOT_LLAMA_DIR}/ggml/src/ggml-cpu)
+# A compiler that fused a product and a sum in one tile and not in another would break batch invariance.
+target_compile_options(surefoot_kernels PRIVATE -ffp-contract=off)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_sources(surefoot_kernels PRIVATE simd/avx2.cpp simd/avx512.cpp)
+    target_compile_definitions(surefoot_kernels PRIVATE SUREFOOT_X86)
+    # Optimized in every build type, so that no shared inline function is emitted with these instructions in it.
+    set(avx2 -O2 -mavx2 -mfma -mf16c)
+    set_source_files_properties(simd/avx2.cpp PROPERTIES COMPILE_OPTIONS "${avx2}")
+    set_source_files_properties(simd/avx512.cpp PROPERTIES COMPILE_OPTIONS "${avx2};-mavx512f;-mavx512bw")
+endif()

@@ -1,0 +1,31 @@
+// Reads the position that each cell of llama.cpp's KV cache holds, which an attention node does not say.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+struct ggml_tensor;
+struct llama_context;
+class llama_kv_cache;
+
+namespace surefoot::kernels {
+
+class CacheCells {
+public:
+    CacheCells() = default;
+    explicit CacheCells(const llama_context& context);
+
+    // Whether `keys` is a view of a unified cache of this context.
+    bool holds(const ggml_tensor& keys) const;
+    // The position in each cell of that view, or -1 for an empty cell.
+    std::vector<std::int32_t> positions(const ggml_tensor& keys) const;
+
+private:
+    void add(const llama_kv_cache* cache);
+
+    std::unordered_map<const ggml_tensor*, const llama_kv_cache*> caches_;  // by the key tensor of each layer
+};
+
+}  // namespace surefoot::kernels

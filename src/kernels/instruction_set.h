@@ -1,0 +1,118 @@
+// The inner loops that one instruction set provides, and the choice among those sets at run time. Each is the same
+// template from simd/ at another vector width, and all of them give the same bits.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "kernels/attention_plan.h"
+#include "kernels/weight_format.h"
+
+namespace surefoot::kernels {
+
+// The most tokens for which a strip of weights is unpacked once.
+constexpr std::size_t tile_tokens = 32;
+
+// One token's activations for one strip. The scale keeps each code within 127 and the sum of each pair of codes
+// within 128, so that a pair's products with unsigned bytes cannot saturate 16 bits.
+struct ActivationStrip {
+    std::array<std::int8_t, strip_columns> codes;
+    float scale;
+    // For each of the format's scales: minus the sum of the activations under it, times the zero point if any.
+    std::array<float, 2> offsets;
+};
+
+// Some panels of a matrix, times a tile of tokens.
+struct ProductTile {
+    const PackedMatrix* weights;
+    std::size_t first_panel;
+    std::size_t last_panel;
+    const ActivationStrip* activations;  // by strip, then by token
+    std::size_t tokens;
+    float* output;  // the tile's first token; each token has weights->rows values
+};
+
+enum class DenseFormat : std::uint8_t { F32, F16, BF16 };
+
+// Unquantized weights, which are read where they lie.
+struct DenseMatrix {
+    DenseFormat format{};
+    std::size_t rows = 0;
+    std::size_t columns = 0;
+    const std::byte* data = nullptr;
+};
+
+struct DenseTile {
+    const DenseMatrix* weights;
+    std::size_t first_row;
+    std::size_t last_row;
+    const float* const* inputs;  // one for each token
+    std::size_t tokens;
+    float* output;
+};
+
+// The width of a key or a value is a multiple of this.
+constexpr std::size_t head_width_unit = 8;
+
+// The keys or values of one head: 16-bit floats, `stride` bytes from one cell to the next.
+struct CacheHead {
+    const std::byte* data;
+    std::size_t stride;
+    std::size_t width;
+};
+
+// One span, for the query heads that share one cache head. A row is a query head of a token.
+struct AttentionTile {
+    const AttentionSpan* span;
+    const PositionRange* visible;  // for each token of the span
+    std::size_t heads;
+    const float* queries;  // row after row
+    CacheHead keys;
+    CacheHead values;
+    const std::byte* next_keys;  // the head to prefetch, or null
+    float scale;
+    float softcap;    // zero for none
+    float* scores;    // scratch: segment_positions for each row
+    float* cells;     // scratch: chunk_cells rows of the wider head, padded
+    float* partials;  // out: partial_floats(values.width) for each row
+};
+
+// Attention pads rows to this many floats, and sums probabilities in this many lanes, at any vector width.
+constexpr std::size_t lane_group = 16;
+// The keys or values that are converted to floats at a time; they stay in the first-level cache.
+constexpr std::size_t chunk_cells = 64;
+
+constexpr std::size_t padded(std::size_t width) { return (width + lane_group - 1) / lane_group * lane_group; }
+
+// A partial softmax is attention over some positions, before normalization. It is a row of floats that holds:
+constexpr std::size_t partial_peak = 0;           // the greatest score,
+constexpr std::size_t partial_weight = 1;         // the sum of exp(score - peak),
+constexpr std::size_t partial_sums = lane_group;  // and from here on the values, summed with those weights.
+constexpr std::size_t partial_floats(std::size_t width) { return partial_sums + padded(width); }
+
+struct InstructionSet {
+    std::string_view name;
+    // Quantizes `strips` strips of one token, and writes them `stride` strips apart.
+    void (*quantize)(const float* input, std::size_t strips, WeightFormat format, ActivationStrip* output,
+                     std::size_t stride);
+    void (*multiply)(const ProductTile& tile);
+    void (*multiply_dense)(const DenseTile& tile);
+    void (*read_row)(const PackedMatrix& matrix, std::size_t row, float* output);
+    void (*attend)(const AttentionTile& tile);
+    // Extends each of `rows` partial softmaxes in `totals` by the one in `partials`.
+    void (*merge)(const float* partials, std::size_t rows, std::size_t width, float* totals);
+    // Turns `rows` partial softmaxes into rows of `width` floats.
+    void (*normalize)(const float* totals, std::size_t rows, std::size_t width, float* output);
+};
+
+// Those that this CPU can run, the fastest first. Empty on a CPU that has no kernels.
+std::span<const InstructionSet* const> supported_instruction_sets();
+
+// The fastest, or the one that the environment variable SUREFOOT_ISA names. Null on a CPU that has no kernels.
+// Throws Unsupported for a name that this CPU cannot run.
+const InstructionSet* chosen_instruction_set();
+
+}  // namespace surefoot::kernels

@@ -1,0 +1,78 @@
+// What the kernel templates ask of an instruction set, and the arithmetic that they build on it.
+//
+// An instruction set `Isa` is a struct in an unnamed namespace, which keeps every instantiation private to the one
+// file that is compiled for it. It has the constants `lanes` and `registers`; the compiler's vector types `Floats`,
+// `Ints`, `Words` and `Shorts`, all of `lanes` times 32 bits; and these functions:
+//
+//   splat(x)                 a float or a word in every lane
+//   fma(a, b, c), max(a, b)  fma rounds once
+//   from_halves(p)           `lanes` IEEE 16-bit floats
+//   from_bfloats(p)          `lanes` bfloat16 values
+//   multiply_bytes(u, s)     unsigned times signed bytes, with neighbours summed into 16 bits
+//   add_pairs(x)             neighbouring 16-bit integers summed into 32 bits
+//   sum_group(p), max_group(p)  over lane_group floats, in an order that all instruction sets share
+//   transpose_keys(...)      8 columns of 16 cells, from rows of halves to columns of floats
+//   quantize_strip(...)      32 floats to the codes of an ActivationStrip
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <initializer_list>
+
+// The tiles keep arrays of vectors in registers, which works only when their loops are unrolled and their calls
+// inlined.
+#define SUREFOOT_UNROLL _Pragma("GCC unroll 16")
+#define SUREFOOT_INLINE [[gnu::always_inline]] inline
+
+namespace surefoot::kernels::simd {
+
+template <class Value>
+SUREFOOT_INLINE Value load(const void* from) {
+    Value value;
+    std::memcpy(&value, from, sizeof value);
+    return value;
+}
+
+template <class Value>
+SUREFOOT_INLINE void store(void* to, Value value) {
+    std::memcpy(to, &value, sizeof value);
+}
+
+template <class To, class From>
+SUREFOOT_INLINE To as(From value) {
+    return __builtin_bit_cast(To, value);
+}
+
+template <class Isa, class Integers>
+SUREFOOT_INLINE typename Isa::Floats to_floats(Integers values) {
+    return __builtin_convertvector(as<typename Isa::Ints>(values), typename Isa::Floats);
+}
+
+// exp(x) for x <= 0, to about one part in ten million. It is exactly 1 at 0, and exactly 0 below -60, which keeps
+// denormal numbers out of the sums that follow.
+template <class Isa>
+SUREFOOT_INLINE typename Isa::Floats exp_of_negative(typename Isa::Floats x) {
+    using Floats = typename Isa::Floats;
+    // Adding this rounds to an integer n, and leaves n + 127 in the low bits.
+    const Floats rounder = Isa::splat(0x1.8p23F + 127);
+    const Floats shifted = Isa::fma(x, Isa::splat(1.44269504F), rounder);
+    const Floats n = shifted - rounder;
+    const Floats rest = Isa::fma(n, Isa::splat(-1.42860677e-6F), Isa::fma(n, Isa::splat(-0.693145752F), x));
+    Floats series = Isa::splat(1.0F / 720);
+    SUREFOOT_UNROLL
+    for (const float coefficient : {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) {
+        series = Isa::fma(series, rest, Isa::splat(coefficient));
+    }
+    const Floats power = as<Floats>(as<typename Isa::Words>(shifted) << 23);
+    return x < -60.0F ? Floats{} : series * power;
+}
+
+template <class Isa>
+SUREFOOT_INLINE typename Isa::Floats tanh(typename Isa::Floats x) {
+    const auto decay = exp_of_negative<Isa>(Isa::max(x, -x) * -2.0F);
+    const auto magnitude = (1.0F - decay) / (1.0F + decay);
+    return x < 0.0F ? -magnitude : magnitude;
+}
+
+}  // namespace surefoot::kernels::simd
