@@ -61,14 +61,21 @@ if(APPLE)
     endforeach()
 endif()
 
+set(with_rust_flags ${CMAKE_COMMAND} -E env "RUSTFLAGS=-C target-cpu=${SUREFOOT_TARGET_CPU}")
+set(cargo_options --release --locked ${features} --manifest-path ${manifest} --target-dir ${SUREFOOT_CARGO_DIR})
+
+# `cargo clippy` would compile every dependency again. This lints the glue against the ones that are already built.
+add_custom_target(clippy
+    COMMAND ${with_rust_flags} RUSTC_WORKSPACE_WRAPPER=clippy-driver
+            ${SUREFOOT_CARGO} rustc ${cargo_options} --crate-type lib -- -D warnings
+    USES_TERMINAL VERBATIM)
+
 # The archive is copied, so that build folders with different options can share one Cargo folder.
 set(archive ${PROJECT_BINARY_DIR}/libsurefoot_deps.a)
 file(GLOB glue CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/deps/src/*.rs)
 add_custom_command(
     OUTPUT ${archive}
-    COMMAND ${CMAKE_COMMAND} -E env "RUSTFLAGS=-C target-cpu=${SUREFOOT_TARGET_CPU}"
-            ${SUREFOOT_CARGO} build --release --locked ${features} --manifest-path ${manifest}
-            --target-dir ${SUREFOOT_CARGO_DIR}
+    COMMAND ${with_rust_flags} ${SUREFOOT_CARGO} build ${cargo_options}
     COMMAND ${CMAKE_COMMAND} -E copy ${SUREFOOT_CARGO_DIR}/release/libsurefoot_deps.a ${archive}
     DEPENDS ${glue} ${manifest} ${PROJECT_SOURCE_DIR}/deps/Cargo.lock
     COMMENT "Building llama.cpp and llguidance (several minutes the first time)"

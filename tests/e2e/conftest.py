@@ -1,0 +1,36 @@
+"""Fixtures for the end-to-end tests, which run the built program on a trained model."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def surefoot():
+    """The program's path: $SUREFOOT, or else build/surefoot."""
+    path = Path(os.environ.get("SUREFOOT", ROOT / "build" / "surefoot")).resolve()
+    if not path.is_file():
+        pytest.fail(f"{path} does not exist; run make", pytrace=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def model(surefoot):
+    """The path of SmolLM2-135M-Instruct at q8_0, which is pulled the first time."""
+    pulled = subprocess.run([surefoot, "pull", "HuggingFaceTB/SmolLM2-135M-Instruct"], capture_output=True, text=True)
+    if pulled.returncode != 0:
+        pytest.fail(pulled.stderr, pytrace=False)
+    return Path(pulled.stdout.strip())
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public workloads and schemas beside the checkout."""
+    path = ROOT.parent / "shared"
+    if not path.is_dir():
+        pytest.skip(f"{path} is absent")
+    return path
