@@ -67,26 +67,24 @@ void time_attention(benchmark::State& state, const InstructionSet* set, std::siz
     const AttentionPlan plan = plan_attention({mask.data(), tokens, cells}, positions).value();
     const std::vector<float> queries(tokens * query_heads * width, 0.5F);
     std::vector<float> output(queries.size());
-    const CacheHead head{nullptr, 2 * cache_heads * width, width};
+    const CacheView cache{nullptr, 2 * cache_heads * width, 2 * width, width};
     Attention attention{.plan = &plan,
                         .query_heads = query_heads,
                         .cache_heads = cache_heads,
                         .queries = queries.data(),
                         .query_token_stride = query_heads * width,
                         .query_head_stride = width,
-                        .keys = head,
-                        .values = head,
-                        .key_head_stride = 2 * width,
-                        .value_head_stride = 2 * width,
+                        .keys = cache,
+                        .values = cache,
                         .output = output.data()};
     std::vector<std::byte> scratch(scratch_bytes(attention, 1));
     cold_memory(0);
     for ([[maybe_unused]] auto iteration : state) {
-        attention.keys.data = cold_memory(cells * head.stride);
-        attention.values.data = cold_memory(cells * head.stride);
+        attention.keys.data = cold_memory(cells * cache.cell_stride);
+        attention.values.data = cold_memory(cells * cache.cell_stride);
         attend(*set, attention, scratch.data(), Team{});
     }
-    report(state, 2 * cells * head.stride, 2 * (cells - tokens / 2) * queries.size());
+    report(state, 2 * cells * cache.cell_stride, 2 * (cells - tokens / 2) * queries.size());
 }
 
 void register_benchmarks(const InstructionSet* set) {

@@ -7,22 +7,25 @@
 namespace surefoot::kernels {
 namespace {
 
-// Past this size, keeping the partial softmaxes of all spans costs more than it gains.
-constexpr std::size_t most_kept_floats = std::size_t{1} << 20;
+// Past these sizes, taking all heads of a span together and keeping its partial softmaxes costs more than it gains.
+constexpr std::size_t most_span_rows = 512;
+constexpr std::size_t most_kept_floats = std::size_t{1} << 22;
 
 // Where the parts of the scratch lie, in floats: first each thread's own, then the partials that the team shares.
 struct ScratchLayout {
     ScratchLayout(const Attention& attention, std::size_t threads) {
         const AttentionPlan& plan = *attention.plan;
         const std::size_t partial = partial_floats(attention.values.width);
-        const std::size_t rows = plan.blocks.front().tokens * (attention.query_heads / attention.cache_heads);
+        const std::size_t head_rows = plan.blocks.front().tokens * (attention.query_heads / attention.cache_heads);
+        const std::size_t all_rows = head_rows * attention.cache_heads;
         const std::size_t kept = plan.tokens_before.back() * attention.query_heads * partial;
-        by_span = plan.blocks.size() == 1 && kept <= most_kept_floats;
+        by_span = plan.blocks.size() == 1 && all_rows <= most_span_rows && kept <= most_kept_floats;
+        const std::size_t rows = by_span ? all_rows : head_rows;
         scores = padded(rows * attention.keys.width);
         cells = scores + rows * segment_positions;
-        partials = cells + chunk_cells * padded(std::max(attention.keys.width, attention.values.width));
-        totals = partials + rows * partial;
-        per_thread = totals + rows * partial;
+        partials = cells + cell_floats(attention.keys.width, attention.values.width);
+        totals = partials + head_rows * partial;
+        per_thread = totals + head_rows * partial;
         size = per_thread * threads + (by_span ? kept : 0);
     }
 
@@ -48,14 +51,14 @@ public:
 
 private:
     // A small batch has too few heads to occupy a team, and is bound by memory. So the threads divide the context
-    // too, read the heads of each cell one after another, and merge afterwards.
+    // too, read all heads of a cell together, and merge afterwards.
     void run_by_span() const {
         const std::size_t heads = attention_.cache_heads;
         team_.share(plan_.spans.size() * heads, [&](std::size_t first, std::size_t last) {
-            for (std::size_t item = first; item < last; ++item) {
-                const std::size_t head = item % heads;
-                attend_span(item / heads, head, head + 1 < heads, kept(item / heads, head));
-            }
+            for_each_run(first, last, heads, [&](std::size_t span, std::size_t first_head, std::size_t last_head) {
+                const bool more = (span + 1) * heads < last && first_head == 0;
+                attend_span(span, more, first_head, last_head, kept(span, first_head));
+            });
         });
         team_.wait();
         for (std::size_t head = team_.index; head < heads; head += team_.size) {
@@ -68,8 +71,9 @@ private:
         team_.deal(blocks * attention_.cache_heads, [&](std::size_t item) {
             const std::size_t head = item / blocks;
             // Later blocks see more of a prompt, and long tasks should start first.
-            merge_block(plan_.blocks[blocks - 1 - item % blocks], head, [&](std::size_t span) {
-                attend_span(span, head, false, own_ + layout_.partials);
+            const AttentionBlock& block = plan_.blocks[blocks - 1 - item % blocks];
+            merge_block(block, head, [&](std::size_t span) {
+                attend_span(span, span + 1 < block.first_span + block.spans, head, head + 1, own_ + layout_.partials);
                 return own_ + layout_.partials;
             });
         });
@@ -80,27 +84,31 @@ private:
         return kept_ + token * group_ * partial_;
     }
 
-    void attend_span(std::size_t index, std::size_t head, bool prefetch_next_head, float* partials) const {
+    // `more` says that this thread will next take the same heads of the following span.
+    void attend_span(std::size_t index, bool more, std::size_t first_head, std::size_t last_head,
+                     float* partials) const {
         const AttentionSpan& span = plan_.spans[index];
-        CacheHead keys = attention_.keys;
-        CacheHead values = attention_.values;
-        keys.data += head * attention_.key_head_stride;
-        values.data += head * attention_.value_head_stride;
+        CacheView keys = attention_.keys;
+        CacheView values = attention_.values;
+        keys.data += first_head * keys.head_stride;
+        values.data += first_head * values.head_stride;
         float* row = own_;
-        for (std::size_t token = span.first_token; token < span.first_token + span.tokens; ++token) {
-            for (std::size_t query = head * group_; query < (head + 1) * group_; ++query) {
-                row = std::copy_n(
-                    attention_.queries + token * attention_.query_token_stride + query * attention_.query_head_stride,
-                    keys.width, row);
+        for (std::size_t head = first_head; head < last_head; ++head) {
+            for (std::size_t token = span.first_token; token < span.first_token + span.tokens; ++token) {
+                const float* queries = attention_.queries + token * attention_.query_token_stride;
+                for (std::size_t query = head * group_; query < (head + 1) * group_; ++query) {
+                    row = std::copy_n(queries + query * attention_.query_head_stride, keys.width, row);
+                }
             }
         }
         set_.attend({.span = &span,
+                     .next_span = more ? &span + 1 : nullptr,
                      .visible = &plan_.visible[span.first_token],
-                     .heads = group_,
+                     .cache_heads = last_head - first_head,
+                     .group = group_,
                      .queries = own_,
                      .keys = keys,
                      .values = values,
-                     .next_keys = prefetch_next_head ? keys.data + attention_.key_head_stride : nullptr,
                      .scale = attention_.scale,
                      .softcap = attention_.softcap,
                      .scores = own_ + layout_.scores,

@@ -18,10 +18,8 @@ struct Attention {
     const float* queries = nullptr;
     std::size_t query_token_stride = 0;  // in floats
     std::size_t query_head_stride = 0;
-    CacheHead keys{};  // the first head
-    CacheHead values{};
-    std::size_t key_head_stride = 0;  // in bytes
-    std::size_t value_head_stride = 0;
+    CacheView keys{};
+    CacheView values{};
 
     float scale = 1;
     float softcap = 0;             // when not zero, a score s becomes softcap * tanh(s / softcap)

@@ -21,7 +21,7 @@ namespace {
 
 // What the tasks of one graph share while it runs.
 struct Workspace {
-    TicketCounter tickets;
+    TeamState team;
     const InstructionSet* set = nullptr;
     std::vector<const float*> inputs;  // the rows of every product's input
     // Not in ggml's scratch, which other nodes overwrite between products that have the same input.
@@ -67,9 +67,7 @@ public:
     bool compute_forward(ggml_compute_params* params, ggml_tensor* node) override {
         const Team team{.index = static_cast<std::size_t>(params->ith),
                         .size = static_cast<std::size_t>(params->nth),
-                        .tickets = &workspace_.tickets,
-                        .barrier = [](void* pool) { ggml_barrier(static_cast<ggml_threadpool*>(pool)); },
-                        .pool = params->threadpool};
+                        .state = &workspace_.team};
         if (team.index == 0 && !workspace_.started) workspace_.started = true;
         const InstructionSet& set = *workspace_.set;
         auto* output = static_cast<float*>(node->data);

@@ -57,26 +57,28 @@ struct DenseTile {
 // The width of a key or a value is a multiple of this.
 constexpr std::size_t head_width_unit = 8;
 
-// The keys or values of one head: 16-bit floats, `stride` bytes from one cell to the next.
-struct CacheHead {
+// The keys or the values of a layer: `width` 16-bit floats for each head of each cell.
+struct CacheView {
     const std::byte* data;
-    std::size_t stride;
+    std::size_t cell_stride;  // in bytes
+    std::size_t head_stride;
     std::size_t width;
 };
 
-// One span, for the query heads that share one cache head. A row is a query head of a token.
+// One span, for some neighbouring cache heads. Each of those has a row for each token and query head that uses it.
 struct AttentionTile {
     const AttentionSpan* span;
-    const PositionRange* visible;  // for each token of the span
-    std::size_t heads;
+    const AttentionSpan* next_span;  // whose keys to prefetch, or null
+    const PositionRange* visible;    // for each token of the span
+    std::size_t cache_heads;
+    std::size_t group;     // the query heads that share a cache head
     const float* queries;  // row after row
-    CacheHead keys;
-    CacheHead values;
-    const std::byte* next_keys;  // the head to prefetch, or null
+    CacheView keys;        // from the tile's first head on
+    CacheView values;
     float scale;
     float softcap;    // zero for none
     float* scores;    // scratch: segment_positions for each row
-    float* cells;     // scratch: chunk_cells rows of the wider head, padded
+    float* cells;     // scratch: cell_floats()
     float* partials;  // out: partial_floats(values.width) for each row
 };
 
@@ -86,6 +88,11 @@ constexpr std::size_t lane_group = 16;
 constexpr std::size_t chunk_cells = 64;
 
 constexpr std::size_t padded(std::size_t width) { return (width + lane_group - 1) / lane_group * lane_group; }
+
+// A chunk as floats, and a lane group of keys as halves.
+constexpr std::size_t cell_floats(std::size_t key_width, std::size_t value_width) {
+    return chunk_cells * padded(key_width > value_width ? key_width : value_width) + lane_group * padded(key_width) / 2;
+}
 
 // A partial softmax is attention over some positions, before normalization. It is a row of floats that holds:
 constexpr std::size_t partial_peak = 0;           // the greatest score,

@@ -39,7 +39,11 @@ Rounding rounding_of(const ggml_tensor& node, const CacheCells& cells) {
         case GGML_OP_DIV:
         case GGML_OP_SQR:
         case GGML_OP_SQRT:
-        case GGML_OP_CLAMP: return Rounding::Fixed;
+        case GGML_OP_CLAMP:
+        // ggml's CPU recurrences take one token after another, and keep their state in 32 bits between batches.
+        case GGML_OP_SSM_CONV:
+        case GGML_OP_SSM_SCAN:
+        case GGML_OP_GATED_DELTA_NET: return Rounding::Fixed;
         case GGML_OP_SCALE:
         case GGML_OP_NORM:
         case GGML_OP_RMS_NORM:

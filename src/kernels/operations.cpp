@@ -14,12 +14,15 @@ bool has_rows_of(const ggml_tensor& tensor, ggml_type type) {
     return tensor.type == type && tensor.nb[0] == ggml_type_size(type);
 }
 
-bool is_cache_head(const ggml_tensor& tensor) {
+bool is_half_cache(const ggml_tensor& tensor) {
     return has_rows_of(tensor, GGML_TYPE_F16) && extent(tensor, 0) % head_width_unit == 0 && tensor.ne[3] == 1;
 }
 
-CacheHead first_head(const ggml_tensor& tensor) {
-    return {.data = static_cast<const std::byte*>(tensor.data), .stride = tensor.nb[1], .width = extent(tensor, 0)};
+CacheView view_of(const ggml_tensor& tensor) {
+    return {.data = static_cast<const std::byte*>(tensor.data),
+            .cell_stride = tensor.nb[1],
+            .head_stride = tensor.nb[2],
+            .width = extent(tensor, 0)};
 }
 
 }  // namespace
@@ -73,8 +76,8 @@ std::optional<Attention> as_attention(const ggml_tensor& node, const CacheCells&
     // A mask that the graph computes has no contents yet when the plan is made.
     const bool plain_mask = mask != nullptr && mask->op == GGML_OP_NONE && has_rows_of(*mask, GGML_TYPE_F16) &&
                             ggml_is_matrix(mask) && alibi_bias == 0;
-    if (!plain_mask || !has_rows_of(queries, GGML_TYPE_F32) || queries.ne[3] != 1 || !is_cache_head(keys) ||
-        !is_cache_head(values) || keys.ne[2] != values.ne[2] || !cells.holds(keys)) {
+    if (!plain_mask || !has_rows_of(queries, GGML_TYPE_F32) || queries.ne[3] != 1 || !is_half_cache(keys) ||
+        !is_half_cache(values) || keys.ne[2] != values.ne[2] || !cells.holds(keys)) {
         return std::nullopt;
     }
     return Attention{.query_heads = extent(queries, 2),
@@ -82,10 +85,8 @@ std::optional<Attention> as_attention(const ggml_tensor& node, const CacheCells&
                      .queries = static_cast<const float*>(queries.data),
                      .query_token_stride = queries.nb[1] / sizeof(float),
                      .query_head_stride = queries.nb[2] / sizeof(float),
-                     .keys = first_head(keys),
-                     .values = first_head(values),
-                     .key_head_stride = keys.nb[2],
-                     .value_head_stride = values.nb[2],
+                     .keys = view_of(keys),
+                     .values = view_of(values),
                      .scale = scale,
                      .softcap = softcap,
                      .sinks = sinks != nullptr ? static_cast<const float*>(sinks->data) : nullptr,

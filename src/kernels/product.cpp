@@ -16,12 +16,9 @@ public:
 
     template <class Work>
     void visit(std::size_t first, std::size_t last, const Work& work) const {
-        while (first < last) {
-            const std::size_t tile = first / items_;
-            const std::size_t end = std::min(last, (tile + 1) * items_);
-            work(start(tile), start(tile + 1) - start(tile), first - tile * items_, end - tile * items_);
-            first = end;
-        }
+        for_each_run(first, last, items_, [&](std::size_t tile, std::size_t from, std::size_t to) {
+            work(start(tile), start(tile + 1) - start(tile), from, to);
+        });
     }
 
     template <class Work>

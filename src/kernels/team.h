@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
+#include <thread>
 
 namespace surefoot::kernels {
 
@@ -13,20 +14,42 @@ constexpr std::size_t cache_line = 64;
 constexpr std::size_t divide_up(std::size_t value, std::size_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return divide_up(value, unit) * unit; }
 
-// Shared by the threads of a team. It is zero between uses.
-struct alignas(cache_line) TicketCounter {
-    std::atomic<std::size_t> next = 0;
+// Cuts items `first` to `last` of a grid that is `width` wide into runs, and calls work(row, first, last) for each.
+template <class Work>
+void for_each_run(std::size_t first, std::size_t last, std::size_t width, const Work& work) {
+    while (first < last) {
+        const std::size_t row = first / width;
+        const std::size_t end = std::min(last, (row + 1) * width);
+        work(row, first - row * width, end - row * width);
+        first = end;
+    }
+}
+
+// Shared by the threads of a team.
+struct TeamState {
+    alignas(cache_line) std::atomic<std::size_t> next_ticket = 0;  // zero between uses
+    alignas(cache_line) std::atomic<std::size_t> arrivals = 0;     // at the barrier; zero between uses
+    std::atomic<std::size_t> departures = 0;
 };
 
 struct Team {
     std::size_t index = 0;
     std::size_t size = 1;
-    TicketCounter* tickets = nullptr;
-    void (*barrier)(void* pool) = nullptr;
-    void* pool = nullptr;
+    TeamState* state = nullptr;
 
+    // A barrier. It spins, because the waits are a microsecond or so, and OpenMP's makes a system call every time.
     void wait() const {
-        if (size > 1) barrier(pool);
+        if (size == 1) return;
+        const std::size_t departures = state->departures.load(std::memory_order_relaxed);
+        if (state->arrivals.fetch_add(1, std::memory_order_acq_rel) + 1 == size) {
+            state->arrivals.store(0, std::memory_order_relaxed);
+            state->departures.store(departures + 1, std::memory_order_release);
+            return;
+        }
+        constexpr std::size_t patience = 10000;
+        for (std::size_t spins = 0; state->departures.load(std::memory_order_acquire) == departures; ++spins) {
+            if (spins > patience) std::this_thread::yield();
+        }
     }
 
     // Calls work(item) for each item below `count`, on whichever thread is free. The team must wait() before it
@@ -38,9 +61,9 @@ struct Team {
             return;
         }
         std::size_t ticket = 0;
-        while ((ticket = tickets->next.fetch_add(1, std::memory_order_relaxed)) < count) work(ticket);
+        while ((ticket = state->next_ticket.fetch_add(1, std::memory_order_relaxed)) < count) work(ticket);
         // Each thread draws one blank, so whoever draws the last can reset the counter without a barrier.
-        if (ticket == count + size - 1) tickets->next.store(0, std::memory_order_relaxed);
+        if (ticket == count + size - 1) state->next_ticket.store(0, std::memory_order_relaxed);
     }
 
     // Calls work(first, last) on ranges that cover `count` equal items. Each thread gets one long range, which suits

@@ -18,8 +18,6 @@
 namespace surefoot::kernels {
 namespace {
 
-// The kernels prefetch this far past the end of a matrix.
-constexpr std::size_t prefetch_margin = 16384;
 // Mapped pages are given up in pieces of this size, so that no large matrix is ever in memory twice.
 constexpr std::size_t release_bytes = std::size_t{1} << 21;
 
@@ -64,7 +62,7 @@ void set_tensor(ggml_backend_buffer_t /*buffer*/, ggml_tensor* tensor, const voi
 
 ggml_backend_buffer_t allocate(ggml_backend_buffer_type_t type, std::size_t size) {
     ggml_backend_buffer_t buffer =
-        ggml_backend_buft_alloc_buffer(ggml_backend_cpu_buffer_type(), size + prefetch_margin);
+        ggml_backend_buft_alloc_buffer(ggml_backend_cpu_buffer_type(), size);
     if (buffer == nullptr) return nullptr;
 #ifdef MADV_HUGEPAGE
     // Every step walks through all the weights, and small pages would cost a TLB miss for each 4 KB.

@@ -1,7 +1,7 @@
 // The quantized formats that have kernels, and the layout into which their weights are repacked.
 //
-// Sixteen rows form a panel. For each block of the format, a panel holds the block's 16-bit scales and then its
-// 32-bit words, each for all sixteen rows side by side. So a vector lane is a row, nothing is ever summed across
+// A panel is 32 rows. For each block of the format, a panel holds the block's 16-bit scales and then its
+// 32-bit words, each for all its rows side by side. So a vector lane is a row, nothing is ever summed across
 // lanes, and repacking adds no bytes.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace surefoot::kernels {
 
 enum class WeightFormat : std::uint8_t { Q4_0, Q4_1, Q5_0, Q5_1, Q8_0, Q4_K, Q5_K, Q6_K };
 
-constexpr std::size_t panel_rows = 16;
+constexpr std::size_t panel_rows = 32;
 // The columns that are unpacked at a time, and that share one activation scale.
 constexpr std::size_t strip_columns = 32;
 

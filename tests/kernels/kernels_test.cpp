@@ -1,6 +1,5 @@
 // Each kernel, on each instruction set of this CPU, against plain scalar arithmetic and against itself.
 #include <algorithm>
-#include <barrier>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -25,15 +24,13 @@ using Bytes = std::vector<std::byte>;
 constexpr float unwritten = std::numeric_limits<float>::quiet_NaN();
 
 void run_team(std::size_t size, const std::function<void(const Team&)>& work) {
-    TicketCounter tickets;
-    std::barrier<> barrier(static_cast<std::ptrdiff_t>(size));
-    const auto wait = [](void* pool) { static_cast<std::barrier<>*>(pool)->arrive_and_wait(); };
+    TeamState state;
     std::vector<std::thread> threads;
     for (std::size_t index = 0; index < size; ++index) {
-        threads.emplace_back(work, Team{index, size, &tickets, wait, &barrier});
+        threads.emplace_back(work, Team{index, size, &state});
     }
     for (std::thread& thread : threads) thread.join();
-    EXPECT_EQ(tickets.next, 0U);
+    EXPECT_EQ(state.next_ticket, 0U);
 }
 
 bool same_bits(const float* a, const float* b, std::size_t count) {
@@ -160,7 +157,7 @@ protected:
 
 TEST_P(QuantizedProduct, MatchesTheScalarReferenceOnOddShapes) {
     for (const std::size_t tokens : {1, 2, 7, 32, 33, 67}) {
-        make_random_weights(between(1, 40), between(1, 3));
+        make_random_weights(between(1, 70), between(1, 3));
         expect_reference(normal(tokens * matrix.columns));
     }
 }
@@ -202,7 +199,7 @@ TEST_P(QuantizedProduct, PassesOnANaNToItsOwnTokenOnly) {
 }
 
 TEST_P(QuantizedProduct, GivesTheSameBitsForAnyBatchTeamAndInstructionSet) {
-    make_random_weights(75, 3);
+    make_random_weights(150, 3);
     const Floats inputs = normal(70 * matrix.columns);
     const Floats expected = product(*sets.front(), inputs);
     for (const InstructionSet* set : sets) {
@@ -216,7 +213,7 @@ TEST_P(QuantizedProduct, GivesTheSameBitsForAnyBatchTeamAndInstructionSet) {
 }
 
 TEST_P(QuantizedProduct, ReadsBackEveryRow) {
-    make_random_weights(19, 2);
+    make_random_weights(35, 2);
     for (const InstructionSet* set : sets) {
         Floats read(weights.size());
         for (std::size_t row = 0; row < matrix.rows; ++row) set->read_row(matrix, row, &read[row * matrix.columns]);
@@ -326,8 +323,9 @@ protected:
         const AttentionPlan plan = plan_attention({mask.data(), batch.size(), cells}, positions).value();
         const auto key_cache = lay_out(keys);
         const auto value_cache = lay_out(values);
-        const auto head_of = [&](const std::vector<ggml_fp16_t>& cache, std::size_t width) {
-            return CacheHead{reinterpret_cast<const std::byte*>(cache.data()), 2 * shape.cache_heads * width, width};
+        const auto view_of = [&](const std::vector<ggml_fp16_t>& cache, std::size_t width) {
+            return CacheView{reinterpret_cast<const std::byte*>(cache.data()), 2 * shape.cache_heads * width, 2 * width,
+                             width};
         };
         Floats output(batch.size() * heads * shape.value_width, unwritten);
         const Attention attention{.plan = &plan,
@@ -336,10 +334,8 @@ protected:
                                   .queries = batch_queries.data(),
                                   .query_token_stride = heads * shape.key_width,
                                   .query_head_stride = shape.key_width,
-                                  .keys = head_of(key_cache, shape.key_width),
-                                  .values = head_of(value_cache, shape.value_width),
-                                  .key_head_stride = 2 * shape.key_width,
-                                  .value_head_stride = 2 * shape.value_width,
+                                  .keys = view_of(key_cache, shape.key_width),
+                                  .values = view_of(value_cache, shape.value_width),
                                   .scale = shape.scale,
                                   .softcap = shape.softcap,
                                   .sinks = shape.sinks ? sinks.data() : nullptr,

@@ -20,9 +20,10 @@ public:
     static void attend(const AttentionTile& tile) {
         const AttentionKernel kernel(tile);
         kernel.score();
-        for (std::size_t token = 0; token < tile.span->tokens; ++token) {
-            for (std::size_t head = 0; head < tile.heads; ++head) {
-                kernel.softmax(token * tile.heads + head, tile.visible[token]);
+        std::size_t row = 0;
+        for (std::size_t head = 0; head < tile.cache_heads; ++head) {
+            for (std::size_t token = 0; token < tile.span->tokens; ++token) {
+                for (std::size_t query = 0; query < tile.group; ++query) kernel.softmax(row++, tile.visible[token]);
             }
         }
         kernel.sum_values();
@@ -62,44 +63,69 @@ private:
 
     explicit AttentionKernel(const AttentionTile& tile)
         : tile_(tile),
-          rows_(tile.span->tokens * tile.heads),
+          rows_(tile.span->tokens * tile.group),
           base_(tile.span->seen.first / segment_positions * segment_positions),
           seen_{tile.span->seen.first - base_, tile.span->seen.last - base_},
           scored_{seen_.first / lane_group * lane_group, padded(seen_.last)} {}
 
-    SUREFOOT_INLINE const std::byte* cell(const std::byte* head, std::size_t stride, std::size_t slot) const {
-        return head + tile_.span->cells[slot] * stride;
+    SUREFOOT_INLINE const std::byte* cell(const CacheView& cache, std::size_t head, std::size_t slot) const {
+        return cache.data + head * cache.head_stride + tile_.span->cells[slot] * cache.cell_stride;
     }
 
-    SUREFOOT_INLINE void prefetch(const std::byte* head, const CacheHead& shape, std::size_t slot) const {
-        const std::byte* data = cell(head, shape.stride, slot);
-        for (std::size_t at = 0; at < 2 * shape.width; at += cache_line) __builtin_prefetch(data + at, 0, 2);
+    // For the chunk of `span` that starts at slot `first`, in all heads of the tile.
+    SUREFOOT_INLINE Prefetcher prefetcher_for(const CacheView& cache, const AttentionSpan& span,
+                                              std::size_t first) const {
+        const std::size_t last = std::min(first + chunk_cells, (span.seen.last - 1) % segment_positions + 1);
+        return {cache.data, cache.cell_stride, (tile_.cache_heads - 1) * cache.head_stride + 2 * cache.width,
+                span.cells.data() + first, last - first};
+    }
+
+    // Leaves the keys in the scratch as floats, with a lane for each cell.
+    SUREFOOT_INLINE void transpose(std::size_t head, std::size_t first, std::size_t count,
+                                   Prefetcher& prefetcher) const {
+        const CacheView keys = tile_.keys;
+        float* floats = tile_.cells;
+        // Cells are often 4 KB apart, where sixteen of them would evict each other from one set of the cache.
+        auto* copies = reinterpret_cast<std::byte*>(floats + chunk_cells * keys.width);
+        const std::size_t bytes = 2 * keys.width;
+        for (std::size_t group = 0; group < count; group += lane_group) {
+            for (std::size_t index = 0; index < lane_group; ++index) {
+                const std::byte* key = cell(keys, head, first + group + index);
+                std::size_t at = 0;
+                for (; at + sizeof(Floats) <= bytes; at += sizeof(Floats))
+                    store(copies + index * bytes + at, load<Floats>(key + at));
+                for (; at < bytes; at += 2 * head_width_unit)
+                    std::memcpy(copies + index * bytes + at, key + at, 2 * head_width_unit);
+            }
+            for (std::size_t column = 0; column < keys.width; column += head_width_unit) {
+                prefetcher.step();
+                prefetcher.step();
+                Isa::transpose_keys(copies + 2 * column, bytes, floats + column * chunk_cells + group, chunk_cells);
+            }
+        }
     }
 
     void score() const {
-        const CacheHead keys = tile_.keys;
+        const std::size_t width = tile_.keys.width;
         for (std::size_t first = scored_.first; first < scored_.last; first += chunk_cells) {
             const std::size_t count = std::min(chunk_cells, scored_.last - first);
-            for (std::size_t group = 0; group < count; group += lane_group) {
-                std::array<const std::byte*, lane_group> cells;
-                for (std::size_t index = 0; index < lane_group; ++index) {
-                    cells[index] = cell(keys.data, keys.stride, first + group + index);
-                    prefetch(tile_.values.data, tile_.values, first + group + index);
-                }
-                for (std::size_t column = 0; column < keys.width; column += 8) {
-                    Isa::transpose_keys(cells, column, tile_.cells + column * chunk_cells + group, chunk_cells);
-                }
+            Prefetcher prefetcher = first + count < scored_.last
+                                        ? prefetcher_for(tile_.keys, *tile_.span, first + count)
+                                        : prefetcher_for(tile_.values, *tile_.span, seen_.first);
+            for (std::size_t head = 0; head < tile_.cache_heads; ++head) {
+                transpose(head, first, count, prefetcher);
+                multiply_floats<Isa>({.left = tile_.queries + head * rows_ * width,
+                                      .left_stride = width,
+                                      .right = tile_.cells,
+                                      .right_stride = chunk_cells,
+                                      .output = tile_.scores + head * rows_ * segment_positions + first,
+                                      .output_stride = segment_positions,
+                                      .depth = width,
+                                      .width = count,
+                                      .resume = false,
+                                      .prefetcher = &prefetcher},
+                                     rows_);
             }
-            multiply_floats<Isa>({.left = tile_.queries,
-                                  .left_stride = keys.width,
-                                  .right = tile_.cells,
-                                  .right_stride = chunk_cells,
-                                  .output = tile_.scores + first,
-                                  .output_stride = segment_positions,
-                                  .depth = keys.width,
-                                  .width = count,
-                                  .resume = false},
-                                 rows_);
         }
     }
 
@@ -164,29 +190,39 @@ private:
     }
 
     void sum_values() const {
-        const CacheHead values = tile_.values;
+        const CacheView values = tile_.values;
         const std::size_t width = padded(values.width);
+        const std::size_t partial = partial_floats(values.width);
         for (std::size_t first = seen_.first; first < seen_.last; first += chunk_cells) {
             const std::size_t count = std::min(chunk_cells, seen_.last - first);
-            for (std::size_t index = 0; index < count; ++index) {
-                if (tile_.next_keys != nullptr) prefetch(tile_.next_keys, tile_.keys, first + index);
-                widen(cell(values.data, values.stride, first + index), values.width, tile_.cells + index * width);
+            Prefetcher prefetcher;
+            if (first + count < seen_.last) {
+                prefetcher = prefetcher_for(values, *tile_.span, first + count);
+            } else if (const AttentionSpan* next = tile_.next_span) {
+                prefetcher = prefetcher_for(tile_.keys, *next, next->seen.first % segment_positions);
             }
-            multiply_floats<Isa>({.left = tile_.scores + first,
-                                  .left_stride = segment_positions,
-                                  .right = tile_.cells,
-                                  .right_stride = width,
-                                  .output = tile_.partials + partial_sums,
-                                  .output_stride = partial_floats(values.width),
-                                  .depth = count,
-                                  .width = width,
-                                  .resume = first != seen_.first},
-                                 rows_);
+            for (std::size_t head = 0; head < tile_.cache_heads; ++head) {
+                for (std::size_t index = 0; index < count; ++index) {
+                    prefetcher.step();
+                    widen(cell(values, head, first + index), values.width, tile_.cells + index * width);
+                }
+                multiply_floats<Isa>({.left = tile_.scores + head * rows_ * segment_positions + first,
+                                      .left_stride = segment_positions,
+                                      .right = tile_.cells,
+                                      .right_stride = width,
+                                      .output = tile_.partials + head * rows_ * partial + partial_sums,
+                                      .output_stride = partial,
+                                      .depth = count,
+                                      .width = width,
+                                      .resume = first != seen_.first,
+                                      .prefetcher = &prefetcher},
+                                     rows_);
+            }
         }
     }
 
     const AttentionTile& tile_;
-    std::size_t rows_;
+    std::size_t rows_;      // for each cache head
     std::size_t base_;      // the segment's first position; the ranges below count from it
     PositionRange seen_;    // by any token
     PositionRange scored_;  // the same, widened to whole lane groups

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 
+#include "kernels/simd/prefetcher.h"
 #include "kernels/simd/vectors.h"
 
 namespace surefoot::kernels::simd {
@@ -20,6 +21,7 @@ struct FloatProduct {
     std::size_t depth;
     std::size_t width;  // a multiple of the lanes
     bool resume;        // continues the sums that `output` holds
+    Prefetcher* prefetcher;
 };
 
 template <class Isa, std::size_t Rows, std::size_t Vectors>
@@ -38,7 +40,7 @@ SUREFOOT_INLINE void multiply_float_tile(const FloatProduct& product, std::size_
                 product.resume ? load<Floats>(output + row * output_stride + vector * Isa::lanes) : Floats{};
         }
     }
-    for (std::size_t step = 0; step < product.depth; ++step, right += product.right_stride) {
+    const auto accumulate = [&](std::size_t step) __attribute__((always_inline)) {
         SUREFOOT_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
             const Floats factor = Isa::splat(left[row * product.left_stride + step]);
@@ -47,6 +49,17 @@ SUREFOOT_INLINE void multiply_float_tile(const FloatProduct& product, std::size_
                 sums[row][vector] = Isa::fma(factor, load<Floats>(right + vector * Isa::lanes), sums[row][vector]);
             }
         }
+        right += product.right_stride;
+    };
+    if (product.prefetcher->done()) {
+        for (std::size_t step = 0; step < product.depth; ++step) accumulate(step);
+    } else {
+        Prefetcher prefetcher = *product.prefetcher;
+        for (std::size_t step = 0; step < product.depth; ++step) {
+            prefetcher.step();
+            accumulate(step);
+        }
+        *product.prefetcher = prefetcher;
     }
     SUREFOOT_UNROLL
     for (std::size_t row = 0; row < Rows; ++row) {

@@ -29,9 +29,15 @@ public:
             for (std::size_t index = 0; index < blocks; ++index, block += panel_block_bytes) {
                 SUREFOOT_UNROLL
                 for (std::size_t strip = 0; strip < block_strips; ++strip, activations += tokens) {
-                    prefetch(block, strip);
-                    for (std::size_t row = 0; row < panel_rows; row += Isa::lanes) {
-                        accumulate(Block(block, row).unpack(strip), activations, tokens, sums.data() + row);
+                    for (std::size_t row = 0; row < panel_rows; row += pass_rows) {
+                        Strips weights;
+                        SUREFOOT_UNROLL
+                        for (std::size_t vector = 0; vector < vectors; ++vector) {
+                            weights[vector] = Block(block, row + vector * Isa::lanes).unpack(strip);
+                        }
+                        const std::size_t pass = (strip * panel_rows + row) / pass_rows;
+                        accumulate(weights, activations, tokens, sums.data() + row,
+                                   block + prefetch_distance + pass * pass_lines * cache_line);
                     }
                 }
             }
@@ -61,54 +67,75 @@ private:
     static constexpr std::size_t block_strips = traits.block_columns / strip_columns;
     static constexpr std::size_t panel_block_bytes = panel_rows * traits.block_bytes;
     static constexpr std::size_t scale_quads = strip_quads / traits.scales_per_strip;
+    // The strips that are held in registers at once. They share each broadcast of activations.
+    static constexpr std::size_t vectors = Isa::registers / (2 * strip_quads);
+    using Strips = std::array<WeightStrip<Isa>, vectors>;
+    using Dots = std::array<typename Isa::Ints, vectors>;
     // The hardware's prefetcher alone stops at each page and falls behind while a tile computes.
-    static constexpr std::size_t prefetch_distance = 4096;
+    static constexpr std::size_t prefetch_distance = 4096 + panel_block_bytes;
 
-    SUREFOOT_INLINE static void prefetch(const std::byte* block, std::size_t strip) {
-        constexpr std::size_t lines = divide_up(panel_block_bytes, block_strips * cache_line);
+    static constexpr std::size_t pass_rows = vectors * Isa::lanes;
+    static constexpr std::size_t pass_lines = divide_up(pass_rows * traits.block_bytes, block_strips* cache_line);
+
+    // A part of one pass's lines. They are spread over the first tokens, because a burst would stall the arithmetic.
+    SUREFOOT_INLINE static const std::byte* prefetch(const std::byte* ahead) {
+        constexpr std::size_t lines = divide_up(pass_lines, 6);
         SUREFOOT_UNROLL
-        for (std::size_t line = 0; line < lines; ++line) {
-            __builtin_prefetch(block + prefetch_distance + (strip * lines + line) * cache_line, 0, 2);
+        for (std::size_t line = 0; line < lines; ++line, ahead += cache_line) {
+            __builtin_prefetch(ahead, 0, 2);
         }
+        return ahead;
     }
 
-    // The exact sum of codes times activations under one scale. Only Q8_0's can outgrow 16 bits.
-    SUREFOOT_INLINE static typename Isa::Ints dot(const WeightStrip<Isa>& weights, const ActivationStrip& token,
-                                                  std::size_t first_quad) {
-        typename Isa::Ints wide{};
-        typename Isa::Shorts narrow{};
+    // The exact sums of codes times activations under one scale. Only Q8_0's can outgrow 16 bits.
+    SUREFOOT_INLINE static Dots dot(const Strips& weights, const ActivationStrip& token, std::size_t first_quad) {
+        Dots wide{};
+        std::array<typename Isa::Shorts, vectors> narrow{};
         SUREFOOT_UNROLL
         for (std::size_t quad = first_quad; quad < first_quad + scale_quads; ++quad) {
-            const auto pairs =
-                Isa::multiply_bytes(weights.quads[quad], Isa::splat(load<std::uint32_t>(&token.codes[4 * quad])));
-            if constexpr (Format == WeightFormat::Q8_0) {
-                wide += Isa::add_pairs(pairs);
-            } else {
-                narrow += pairs;
-            }
-        }
-        return Format == WeightFormat::Q8_0 ? wide : Isa::add_pairs(narrow);
-    }
-
-    SUREFOOT_INLINE static void accumulate(const WeightStrip<Isa>& weights, const ActivationStrip* token,
-                                           std::size_t tokens, float* sums) {
-        const ActivationStrip* end = token + tokens;
-        do {
-            auto sum = load<Floats>(sums);
-            const Floats scale = Isa::splat(token->scale);
+            const auto codes = Isa::splat(load<std::uint32_t>(&token.codes[4 * quad]));
             SUREFOOT_UNROLL
-            for (std::size_t part = 0; part < traits.scales_per_strip; ++part) {
-                const Floats codes = to_floats<Isa>(dot(weights, *token, part * scale_quads));
-                const Floats offset = Isa::splat(token->offsets[part]);
-                if constexpr (traits.zero_point != 0) {
-                    sum = Isa::fma(weights.scales[part], Isa::fma(codes, scale, offset), sum);
+            for (std::size_t vector = 0; vector < vectors; ++vector) {
+                const auto pairs = Isa::multiply_bytes(weights[vector].quads[quad], codes);
+                if constexpr (Format == WeightFormat::Q8_0) {
+                    wide[vector] += Isa::add_pairs(pairs);
                 } else {
-                    sum = Isa::fma(weights.scales[part], codes * scale, Isa::fma(weights.minimum, offset, sum));
+                    narrow[vector] += pairs;
+                    if (quad + 1 == first_quad + scale_quads) wide[vector] = Isa::add_pairs(narrow[vector]);
                 }
             }
-            store(sums, sum);
+        }
+        return wide;
+    }
+
+    SUREFOOT_INLINE static void accumulate(const Strips& weights, const ActivationStrip* token, std::size_t tokens,
+                                           float* sums, const std::byte* ahead) {
+        const ActivationStrip* end = token + tokens;
+        const std::byte* last_ahead = ahead + pass_lines * cache_line;
+        do {
+            if (ahead < last_ahead) ahead = prefetch(ahead);
+            const Floats scale = Isa::splat(token->scale);
+            std::array<Floats, vectors> totals;
+            SUREFOOT_UNROLL
+            for (std::size_t part = 0; part < traits.scales_per_strip; ++part) {
+                const Dots dots = dot(weights, *token, part * scale_quads);
+                const Floats offset = Isa::splat(token->offsets[part]);
+                SUREFOOT_UNROLL
+                for (std::size_t vector = 0; vector < vectors; ++vector) {
+                    const WeightStrip<Isa>& strip = weights[vector];
+                    const Floats sum = part == 0 ? load<Floats>(sums + vector * Isa::lanes) : totals[vector];
+                    const Floats codes = to_floats<Isa>(dots[vector]);
+                    totals[vector] =
+                        traits.zero_point != 0
+                            ? Isa::fma(strip.scales[part], Isa::fma(codes, scale, offset), sum)
+                            : Isa::fma(strip.scales[part], codes * scale, Isa::fma(strip.minimum, offset, sum));
+                }
+            }
+            SUREFOOT_UNROLL
+            for (std::size_t vector = 0; vector < vectors; ++vector) store(sums + vector * Isa::lanes, totals[vector]);
             sums += panel_rows;
         } while (++token != end);
+        while (ahead < last_ahead) ahead = prefetch(ahead);
     }
 
     SUREFOOT_INLINE static void write(const float* sums, const ProductTile& tile, std::size_t first_row) {

@@ -48,13 +48,13 @@ struct X86 {
         return reduce_group(group, [](Floats8 a, Floats8 b) -> Floats8 { return _mm256_max_ps(a, b); });
     }
 
-    SUREFOOT_INLINE static void transpose_keys(const std::array<const std::byte*, lane_group>& cells,
-                                               std::size_t column, float* output, std::size_t stride) {
+    SUREFOOT_INLINE static void transpose_keys(const std::byte* keys, std::size_t key_bytes, float* output,
+                                               std::size_t stride) {
         std::array<Bits256, 8> a;
         std::array<Bits256, 8> b;
         SUREFOOT_UNROLL
         for (std::size_t i = 0; i < 8; ++i) {
-            a[i] = _mm256_set_m128i(load<__m128i>(cells[i + 8] + 2 * column), load<__m128i>(cells[i] + 2 * column));
+            a[i] = _mm256_set_m128i(load<__m128i>(keys + (i + 8) * key_bytes), load<__m128i>(keys + i * key_bytes));
         }
         // Three rounds of interleaving row i with row i + 4 transpose eight rows.
         SUREFOOT_UNROLL
