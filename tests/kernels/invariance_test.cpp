@@ -3,12 +3,14 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <random>
 #include <vector>
 
 #include <gtest/gtest.h>
 
+#include "any_architecture.h"
 #include "kernels/instruction_set.h"
 #include "model/context.h"
 #include "support/expect_error.h"
@@ -29,14 +31,30 @@ public:
     ~ChosenInstructionSet() { unsetenv("SUREFOOT_ISA"); }
 };
 
-class OnKernels : public ::testing::Test {
+struct Specimen {
+    std::string name;
+    std::function<std::string(const std::filesystem::path&)> write;
+};
+
+void PrintTo(const Specimen& specimen, std::ostream* stream) { *stream << specimen.name; }
+
+Specimen tiny(const std::string& name, const TinyModel& model) {
+    return {name, [=](const std::filesystem::path& path) { return write_tiny_model(path, model); }};
+}
+
+Specimen architecture(const std::string& name, ggml_type type = GGML_TYPE_Q8_0, bool experts = false) {
+    return {name,
+            [=](const std::filesystem::path& path) { return testing::write_architecture(path, name, type, experts); }};
+}
+
+class OnKernels : public ::testing::TestWithParam<Specimen> {
 protected:
     void SetUp() override {
         if (kernels::supported_instruction_sets().empty()) GTEST_SKIP() << "this CPU has no kernels";
     }
 
-    std::unique_ptr<Context> open(const TinyModel& description, Kernels kernels, int threads = 1) {
-        if (path.empty()) path = write_tiny_model(folder.path() / "model.gguf", description);
+    std::unique_ptr<Context> open(Kernels kernels, int threads = 1) {
+        if (path.empty()) path = GetParam().write(folder.path() / "model.gguf");
         auto model = std::make_shared<const Model>(path, ModelOptions{.kernels = kernels, .gpu_layers = 0});
         return std::make_unique<Context>(model, ContextOptions{.cells = 768, .slots = 3, .threads = threads});
     }
@@ -64,9 +82,9 @@ protected:
         return logits;
     }
 
-    void expect_agreement_with_stock(const TinyModel& description) {
-        const auto own = open(description, Kernels::Auto);
-        const auto stock = open(description, Kernels::Stock);
+    void expect_agreement_with_stock() {
+        const auto own = open(Kernels::Auto);
+        const auto stock = open(Kernels::Stock);
         EXPECT_FALSE(stock->batch_invariant());
         const Tokens tokens = random_tokens(24);
         const Logits actual = feed(*own, tokens, 7);
@@ -88,9 +106,9 @@ protected:
     std::mt19937 random{1};
 };
 
-class CoveredModel : public OnKernels, public ::testing::WithParamInterface<TinyModel> {};
+class CoveredModel : public OnKernels {};
 
-TEST_P(CoveredModel, AgreesWithStockKernelsInTheSameProcess) { expect_agreement_with_stock(GetParam()); }
+TEST_P(CoveredModel, AgreesWithStockKernelsInTheSameProcess) { expect_agreement_with_stock(); }
 
 // Three sequences take turns at random: they grow in chunks of any size, lose their tails and take over each
 // other's prefixes, which scatters their cells. Each follows one of two texts that begin alike.
@@ -99,20 +117,21 @@ TEST_P(CoveredModel, HasTheSameLogitsInAnyBatchOnAnyInstructionSet) {
     constexpr std::size_t common = 131;
     std::array<Tokens, 2> texts{random_tokens(length), random_tokens(length)};
     std::copy_n(texts[0].begin(), common, texts[1].begin());
-    const auto alone = open(GetParam(), Kernels::Auto);
+    const auto alone = open(Kernels::Auto);
     ASSERT_TRUE(alone->batch_invariant());
     const std::array expected{feed(*alone, texts[0], 1), feed(*alone, texts[1], 50)};
 
     for (const kernels::InstructionSet* set : kernels::supported_instruction_sets()) {
         const ChosenInstructionSet chosen(set->name);
-        const auto context = open(GetParam(), Kernels::Auto, 2);
+        const auto context = open(Kernels::Auto, 2);
         for (int step = 0; step < 12; ++step) {
             std::vector<Decoder::Input> batch;
             std::vector<const std::vector<float>*> wanted;
             for (Slot slot = 0; slot < 3; ++slot) {
                 if (random() % 8 == 0) context->share((slot + 1) % 3, slot, common);
+                if (random() % 2 == 0) context->checkpoint(slot, true);
                 const std::size_t held = context->tokens(slot).size();
-                context->truncate(slot, held - std::min<std::size_t>(held, random() % 5 + (held == length ? 1 : 0)));
+                context->truncate(slot, held - std::min<std::size_t>(held, held == length ? 9 : random() % 2 * 3));
                 const std::size_t first = context->tokens(slot).size();
                 const std::size_t last = std::min(length, first + 1 + random() % (step % 3 == 0 ? 90 : 6));
                 for (std::size_t at = first; at < last; ++at) {
@@ -132,39 +151,41 @@ TEST_P(CoveredModel, HasTheSameLogitsInAnyBatchOnAnyInstructionSet) {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Models, CoveredModel,
-    ::testing::Values(
-        TinyModel{.weights = TinyWeights::F32, .width = 48, .feed_forward = 101},
-        TinyModel{.weights = TinyWeights::F16, .tied_output = true},
-        TinyModel{.weights = TinyWeights::Q8_0, .width = 96, .heads = 6, .kv_heads = 2, .tied_output = true},
-        TinyModel{.weights = TinyWeights::Q4_0, .kv_heads = 2},
-        TinyModel{.weights = TinyWeights::Q4_K, .width = 256, .feed_forward = 256},
-        TinyModel{.weights = TinyWeights::Q6_K, .width = 256, .feed_forward = 256, .tied_output = true},
-        TinyModel{.architecture = TinyArchitecture::SlidingWindow, .weights = TinyWeights::Q5_0, .window = 40}),
-    [](const auto& test) { return std::to_string(test.index); });
+const std::vector<Specimen> covered{
+    tiny("F32", {.width = 48, .feed_forward = 101}),
+    tiny("F16 tied", {.weights = TinyWeights::F16, .tied_output = true}),
+    tiny("Q8_0 tied", {.weights = TinyWeights::Q8_0, .width = 96, .heads = 6, .kv_heads = 2, .tied_output = true}),
+    tiny("Q4_K", {.weights = TinyWeights::Q4_K, .width = 256, .feed_forward = 256}),
+    tiny("Q6_K tied", {.weights = TinyWeights::Q6_K, .width = 256, .feed_forward = 256, .tied_output = true}),
+    tiny("window", {.architecture = TinyArchitecture::SlidingWindow, .weights = TinyWeights::Q5_0, .window = 40}),
+    tiny("Mamba", {.architecture = TinyArchitecture::Mamba, .weights = TinyWeights::Q8_0}),
+    tiny("Jamba", {.architecture = TinyArchitecture::Hybrid, .weights = TinyWeights::Q4_0}),
+    architecture("gpt2"),
+    architecture("gemma2", GGML_TYPE_Q5_1),
+    architecture("phi3", GGML_TYPE_Q4_1),
+    architecture("qwen3", GGML_TYPE_BF16),
+    architecture("qwen35")};
+INSTANTIATE_TEST_SUITE_P(Models, CoveredModel, ::testing::ValuesIn(covered));
 
-class UncoveredModel : public OnKernels, public ::testing::WithParamInterface<TinyModel> {};
+class UncoveredModel : public OnKernels {};
 
 TEST_P(UncoveredModel, RunsButClaimsNoInvariance) {
-    expect_agreement_with_stock(GetParam());
-    EXPECT_FALSE(open(GetParam(), Kernels::Auto)->batch_invariant());
+    expect_agreement_with_stock();
+    EXPECT_FALSE(open(Kernels::Auto)->batch_invariant());
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Models, UncoveredModel,
-    ::testing::Values(TinyModel{.architecture = TinyArchitecture::Mamba, .weights = TinyWeights::F16},
-                      TinyModel{.architecture = TinyArchitecture::Hybrid, .weights = TinyWeights::Q8_0},
-                      TinyModel{.width = 24}),  // its heads are 12 wide
-    [](const auto& test) { return std::to_string(test.index); });
+const std::vector<Specimen> uncovered{tiny("heads of width 12", {.width = 24}), architecture("qwen2", GGML_TYPE_IQ4_NL),
+                                      architecture("bloom"),  // ALiBi
+                                      architecture("qwen3moe", GGML_TYPE_Q4_0, true)};
+INSTANTIATE_TEST_SUITE_P(Models, UncoveredModel, ::testing::ValuesIn(uncovered));
 
-TEST_F(OnKernels, TheEnvironmentChoosesAnInstructionSetOrIsRefusedByName) {
+TEST(InstructionSets, AreChosenByTheEnvironmentOrRefusedByName) {
     for (const kernels::InstructionSet* set : kernels::supported_instruction_sets()) {
         const ChosenInstructionSet chosen(set->name);
         EXPECT_EQ(kernels::chosen_instruction_set(), set);
     }
     const ChosenInstructionSet chosen("mmx");
-    EXPECT_ERROR(open({}, Kernels::Auto), Unsupported, "SUREFOOT_ISA is 'mmx'");
+    EXPECT_ERROR(kernels::chosen_instruction_set(), Unsupported, "SUREFOOT_ISA is 'mmx'");
 }
 
 }  // namespace
