@@ -11,25 +11,32 @@ constexpr std::size_t word_bytes = 4;
 
 // Moves the fifth bit of column 4q + b to bit q of byte b, where one shift finds it for four columns at once.
 std::uint32_t spread_fifth_bits(std::uint32_t bits) {
-    std::uint32_t spread = 0;
-    for (std::uint32_t quad = 0; quad < 8; ++quad) {
-        spread |= (((bits >> (4 * quad) & 0xFU) * 0x00204081U) & 0x01010101U) << quad;
-    }
-    return spread;
+    // That rotates the five bits of each bit's index, which takes four exchanges of two of them.
+    const auto exchange = [&bits](std::uint32_t mask, std::uint32_t distance) {
+        const std::uint32_t difference = (bits ^ (bits >> distance)) & mask;
+        bits ^= difference ^ (difference << distance);
+    };
+    exchange(0x0A0A0A0AU, 3);
+    exchange(0x00CC00CCU, 6);
+    exchange(0x0000F0F0U, 12);
+    exchange(0x0000FF00U, 8);
+    return bits;
 }
 
-void pack_block(WeightFormat format, const std::byte* block, std::size_t row, std::byte* packed) {
-    const FormatTraits& traits = traits_of(format);
-    const std::size_t halves = traits.halves;
+template <WeightFormat Format>
+void pack_block(const std::byte* block, std::size_t row, std::byte* packed) {
+    constexpr FormatTraits traits = traits_of(Format);
+    constexpr std::size_t halves = traits.halves;
     for (std::size_t half = 0; half < halves; ++half) {
         std::memcpy(packed + (half * panel_rows + row) * half_bytes, block + traits.halves_at + half * half_bytes,
                     half_bytes);
     }
     const std::byte* from = traits.halves_at == 0 ? block + halves * half_bytes : block;
     std::byte* to = packed + halves * panel_rows * half_bytes + row * word_bytes;
-    const std::size_t words = (traits.block_bytes - halves * half_bytes) / word_bytes;
-    const std::uint32_t sign_bits = format == WeightFormat::Q8_0 ? 0x80808080U : 0;
-    const bool fifth_bits = format == WeightFormat::Q5_0 || format == WeightFormat::Q5_1;
+    constexpr std::size_t words = (traits.block_bytes - halves * half_bytes) / word_bytes;
+    constexpr std::uint32_t sign_bits = Format == WeightFormat::Q8_0 ? 0x80808080U : 0;
+    constexpr bool fifth_bits = Format == WeightFormat::Q5_0 || Format == WeightFormat::Q5_1;
+#pragma GCC unroll 8
     for (std::size_t index = 0; index < words; ++index) {
         std::uint32_t word = 0;
         std::memcpy(&word, from + index * word_bytes, word_bytes);
@@ -47,11 +54,13 @@ void pack_panel(const PackedMatrix& matrix, std::size_t panel, const std::byte* 
     const std::byte* first_row = source + panel * panel_rows * row_bytes;
     std::byte* packed = matrix.panel(panel);
     if (rows < panel_rows) std::memset(packed, 0, panel_rows * row_bytes);
-    for (std::size_t offset = 0; offset < row_bytes; offset += block_bytes) {
-        for (std::size_t row = 0; row < rows; ++row) {
-            pack_block(matrix.format, first_row + row * row_bytes + offset, row, packed + offset * panel_rows);
+    with_format(matrix.format, [&]<WeightFormat Format>() {
+        for (std::size_t offset = 0; offset < row_bytes; offset += block_bytes) {
+            for (std::size_t row = 0; row < rows; ++row) {
+                pack_block<Format>(first_row + row * row_bytes + offset, row, packed + offset * panel_rows);
+            }
         }
-    }
+    });
 }
 
 }  // namespace surefoot::kernels

@@ -42,6 +42,15 @@ constexpr std::array<FormatTraits, 8> format_traits{{
 
 constexpr const FormatTraits& traits_of(WeightFormat format) { return format_traits[static_cast<std::size_t>(format)]; }
 
+// Calls visit.operator()<format>(), so that a format that is known only at run time becomes a constant.
+template <std::size_t Index = 0, class Visit>
+void with_format(WeightFormat format, const Visit& visit) {
+    if constexpr (Index < format_traits.size()) {
+        constexpr auto candidate = static_cast<WeightFormat>(Index);
+        format == candidate ? visit.template operator()<candidate>() : with_format<Index + 1>(format, visit);
+    }
+}
+
 struct PackedMatrix {
     WeightFormat format{};
     std::size_t rows = 0;

@@ -6,7 +6,6 @@
 #include <array>
 #include <cstddef>
 #include <cstring>
-#include <utility>
 
 #include "kernels/instruction_set.h"
 #include "kernels/simd/unpack.h"
@@ -151,23 +150,15 @@ private:
     }
 };
 
-// Calls visit(kernel) with the QuantizedKernel of a format that is known only at run time.
-template <class Isa, std::size_t Index = 0, class Visit>
-void with_kernel(WeightFormat format, const Visit& visit) {
-    if constexpr (Index < format_traits.size()) {
-        constexpr auto candidate = static_cast<WeightFormat>(Index);
-        format == candidate ? visit(QuantizedKernel<Isa, candidate>{}) : with_kernel<Isa, Index + 1>(format, visit);
-    }
-}
-
 template <class Isa>
 void multiply(const ProductTile& tile) {
-    with_kernel<Isa>(tile.weights->format, [&](auto kernel) { kernel.multiply(tile); });
+    with_format(tile.weights->format, [&]<WeightFormat Format>() { QuantizedKernel<Isa, Format>::multiply(tile); });
 }
 
 template <class Isa>
 void read_row(const PackedMatrix& matrix, std::size_t row, float* output) {
-    with_kernel<Isa>(matrix.format, [&](auto kernel) { kernel.read_row(matrix, row, output); });
+    with_format(matrix.format,
+                [&]<WeightFormat Format>() { QuantizedKernel<Isa, Format>::read_row(matrix, row, output); });
 }
 
 template <class Isa>
