@@ -1,0 +1,40 @@
+// A tiny transformers checkpoint with random weights, which a test may alter before it is saved.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+
+namespace surefoot::testing {
+
+// The tokenizer has the 256 bytes, "he" (256), <|end|> (257), <|begin|> (258) and <think> (259).
+struct Checkpoint {
+    static constexpr std::int64_t vocabulary = 264;
+
+    struct Tensor {
+        std::vector<std::int64_t> shape;
+        std::vector<float> values;  // exact in F16 and in BF16
+    };
+
+    // "llama", "qwen2", "qwen3" or "gpt2". Tensors of the same name and shape have the same values.
+    explicit Checkpoint(const std::string& architecture, std::int64_t width = 64, int layers = 2);
+
+    void add(const std::string& name, const std::vector<std::int64_t>& shape);
+    // By name.
+    std::map<std::string, std::string> files() const;
+    // Returns `folder`.
+    std::filesystem::path save(const std::filesystem::path& folder) const;
+
+    Json config;
+    Json tokenizer;
+    Json tokenizer_config;
+    std::map<std::string, Tensor> tensors;
+    std::string type = "F32";
+    std::size_t shards = 1;
+};
+
+}  // namespace surefoot::testing

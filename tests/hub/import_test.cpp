@@ -1,0 +1,294 @@
+#include "hub/import.h"
+
+#include <ggml-cpp.h>
+#include <gmock/gmock.h>
+#include <llama.h>
+
+#include <fstream>
+#include <limits>
+
+#include <fmt/core.h>
+
+#include "hub/checkpoint.h"
+#include "hub/pull.h"
+#include "hub/store.h"
+#include "model/context.h"
+#include "support/expect_error.h"
+#include "support/scratch_folder.h"
+
+namespace surefoot::hub {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::Checkpoint;
+using ::testing::ElementsAre;
+using ::testing::FloatNear;
+using ::testing::Pointwise;
+
+class Gguf {
+public:
+    explicit Gguf(const fs::path& path) {
+        ggml_context* tensors = nullptr;
+        metadata_.reset(gguf_init_from_file(path.c_str(), {false, &tensors}));
+        tensors_.reset(tensors);
+    }
+
+    // Each tensor's type and bytes, by name.
+    std::map<std::string, std::string> tensors() const {
+        std::map<std::string, std::string> all;
+        for (std::int64_t i = 0; i < gguf_get_n_tensors(metadata_.get()); ++i) {
+            const ggml_tensor* tensor = ggml_get_tensor(tensors_.get(), gguf_get_tensor_name(metadata_.get(), i));
+            all[tensor->name]
+                .append(ggml_type_name(tensor->type))
+                .append(static_cast<char*>(tensor->data), ggml_nbytes(tensor));
+        }
+        return all;
+    }
+
+    std::vector<float> floats(const char* name) const {
+        const ggml_tensor* tensor = ggml_get_tensor(tensors_.get(), name);
+        return {static_cast<float*>(tensor->data), static_cast<float*>(tensor->data) + ggml_nelements(tensor)};
+    }
+
+private:
+    gguf_context_ptr metadata_;
+    ggml_context_ptr tensors_;
+};
+
+std::vector<float> logits_of(const fs::path& path) {
+    Context context(std::make_shared<Model>(path, ModelOptions{.kernels = Kernels::Stock}),
+                    {.cells = 64, .threads = 1});
+    std::vector<Decoder::Input> batch;
+    for (const Token token : {72, 256, 108, 33, 9, 200}) batch.push_back({0, token, token == 200});
+    EXPECT_TRUE(context.forward(batch));
+    const std::span<float> logits = context.logits(batch.size() - 1);
+    return {logits.begin(), logits.end()};
+}
+
+class Importing : public ::testing::Test {
+protected:
+    fs::path save(const Checkpoint& checkpoint) {
+        return checkpoint.save(scratch_.path() / fmt::format("model{}", ++saved_));
+    }
+    fs::path import(const fs::path& folder, const std::string& quant = "f32") const {
+        return pull({ModelName::Kind::Folder, folder, quant}, settings_);
+    }
+    fs::path import(const Checkpoint& checkpoint, const std::string& quant = "f32") {
+        return import(save(checkpoint), quant);
+    }
+    // A llama with `patch` merged into one of its JSON files.
+    fs::path import_patched(Json Checkpoint::* file, const char* patch) {
+        Checkpoint checkpoint("llama", 64, 1);
+        (checkpoint.*file).merge_patch(Json::parse(patch));
+        return import(checkpoint);
+    }
+
+    testing::ScratchFolder scratch_;
+    Settings settings_{.store = scratch_.path() / "store"};
+    int saved_ = 0;
+};
+
+TEST_F(Importing, EveryArchitectureRunsAndQuantizesCloseToItsSource) {
+    for (const char* architecture : {"llama", "qwen2", "qwen3", "gpt2"}) {
+        const fs::path folder = save(Checkpoint(architecture));
+        const std::vector<float> exact = logits_of(import(folder));
+        ASSERT_EQ(exact.size(), Checkpoint::vocabulary);
+        EXPECT_THAT(logits_of(import(folder, "f16")), Pointwise(FloatNear(0.02F), exact)) << architecture;
+        EXPECT_THAT(logits_of(import(folder, "")), Pointwise(FloatNear(0.3F), exact)) << architecture;
+        EXPECT_EQ(import(folder, ""), import(folder, "q8_0"));
+    }
+}
+
+// In transformers the two are one computation. In llama.cpp only qwen2 rotates the rows as they are stored.
+TEST_F(Importing, ReorderedLlamaRowsGiveTheLogitsOfQwen2) {
+    EXPECT_THAT(logits_of(import(Checkpoint("llama"))),
+                Pointwise(FloatNear(0.01F), logits_of(import(Checkpoint("qwen2")))));
+}
+
+TEST_F(Importing, TransposesGpt2MatricesThatSpanSeveralSlabs) {
+    constexpr std::size_t width = 384;
+    const Checkpoint checkpoint("gpt2", width, 1);
+    const std::vector<float>& source = checkpoint.tensors.at("h.0.mlp.c_fc.weight").values;
+    std::vector<float> expected(source.size());
+    for (std::size_t i = 0; i < source.size(); ++i) expected[i % (4 * width) * width + i / (4 * width)] = source[i];
+    EXPECT_TRUE(Gguf(import(checkpoint)).floats("blk.0.ffn_up.weight") == expected);
+}
+
+TEST_F(Importing, SourceTypeAndShardingDoNotChangeTheResult) {
+    Checkpoint checkpoint("llama");
+    const auto expected = Gguf(import(checkpoint)).tensors();
+    for (const char* type : {"F16", "BF16"}) {
+        checkpoint.type = type;
+        ++checkpoint.shards;
+        EXPECT_TRUE(Gguf(import(checkpoint)).tensors() == expected) << type;
+    }
+}
+
+TEST_F(Importing, WritesTheTensorsThatLlamaQuantizeWrites) {
+    for (const std::int64_t width : {256, 96}) {
+        const fs::path folder = save(Checkpoint("llama", width));
+        for (const char* quant : {"q8_0", "q4_0", "q4_k_m"}) {
+            llama_model_quantize_params options = llama_model_quantize_default_params();
+            options.ftype = static_cast<llama_ftype>(find_quantization(quant).file_type);
+            const fs::path reference = scratch_.path() / "reference.gguf";
+            ASSERT_EQ(llama_model_quantize(import(folder).c_str(), reference.c_str(), &options), 0U);
+            EXPECT_TRUE(Gguf(import(folder, quant)).tensors() == Gguf(reference).tensors()) << quant << " " << width;
+        }
+    }
+}
+
+TEST_F(Importing, TiedOutputIsStoredOnce) {
+    EXPECT_FALSE(Gguf(import_patched(&Checkpoint::config, R"({"tie_word_embeddings": true})"))
+                     .tensors()
+                     .contains("output.weight"));
+}
+
+TEST_F(Importing, ReadsRopeSettingsInBothSpellings) {
+    const auto logits = [&](const char* patch) { return logits_of(import_patched(&Checkpoint::config, patch)); };
+    const auto old_style = logits(R"({"rope_theta": 50, "rope_scaling": {"type": "linear", "factor": 2}})");
+    EXPECT_EQ(old_style, logits(R"({"rope_parameters": {"rope_type": "linear", "factor": 2, "rope_theta": 50}})"));
+    EXPECT_NE(old_style, logits(R"({"rope_theta": 50})"));
+    EXPECT_NE(logits("{}"), logits(R"({"rope_theta": 50})"));
+}
+
+TEST_F(Importing, Llama3SlowsOnlyTheLongRotations) {
+    const fs::path path = import_patched(&Checkpoint::config, R"({"rope_scaling": {"rope_type": "llama3", "factor": 8,
+        "low_freq_factor": 1, "high_freq_factor": 4, "original_max_position_embeddings": 128}})");
+    EXPECT_THAT(Gguf(path).floats("rope_freqs.weight"), ElementsAre(1, 1, FloatNear(2.338F, 0.002F), 8, 8, 8, 8, 8));
+}
+
+TEST_F(Importing, KeepsTheTokenizerAndItsTemplate) {
+    const Model model(import(Checkpoint("llama")));
+    const Vocabulary& vocabulary = *model.vocabulary();
+    EXPECT_EQ(vocabulary.size(), Checkpoint::vocabulary);
+    EXPECT_THAT(vocabulary.encode("he é<think>"), ElementsAre(256, ' ', 0xC3, 0xA9, 259));
+    EXPECT_TRUE(vocabulary.is_control(258));
+    EXPECT_EQ(vocabulary.framing().eos, 257);
+    EXPECT_FALSE(vocabulary.framing().add_bos);
+    EXPECT_EQ(model.metadata("tokenizer.chat_template"), "{{ messages[0].content }}");
+}
+
+TEST_F(Importing, TakesBosEndsAndTemplatesFromWhereverTheyAreKept) {
+    Checkpoint checkpoint("llama");
+    checkpoint.tokenizer["post_processor"] = Json::parse(R"({"type": "Sequence", "processors": [{"type": "ByteLevel"},
+        {"type": "TemplateProcessing", "single": [{"SpecialToken": {"id": "<|begin|>"}}, {"Sequence": {"id": "A"}}]}]})");
+    checkpoint.tokenizer_config.merge_patch(Json::parse(R"({"bos_token": {"content": "<|begin|>"},
+        "added_tokens_decoder": {"260": {"content": "<stop>", "special": true}, "900": {"content": "<pad>"}},
+        "chat_template": [{"name": "default", "template": "old"}, {"name": "tool_use", "template": "tools"}]})"));
+    const fs::path folder = save(checkpoint);
+    std::ofstream(folder / "generation_config.json") << R"({"eos_token_id": [257, 260]})";
+    std::ofstream(folder / "chat_template.jinja") << "new";
+
+    const Model model(import(folder));
+    EXPECT_TRUE(model.vocabulary()->framing().add_bos);
+    EXPECT_EQ(model.vocabulary()->framing().bos, 258);
+    EXPECT_THAT(model.vocabulary()->end_tokens(), ElementsAre(257, 260));
+    EXPECT_EQ(model.metadata("tokenizer.chat_template"), "new");
+    EXPECT_EQ(model.metadata("tokenizer.chat_template.tool_use"), "tools");
+}
+
+TEST_F(Importing, SentencePieceMergesInTheirOrder) {
+    Checkpoint checkpoint("llama");
+    checkpoint.tokenizer = Json::parse(R"({"pre_tokenizer": {"type": "Metaspace", "prepend_scheme": "first"},
+        "model": {"type": "BPE", "byte_fallback": true, "merges": ["b c", "a b"],
+                  "vocab": {"<|end|>": 0, "▁": 257, "a": 258, "b": 259, "c": 260, "ab": 261, "bc": 262}}})");
+    for (int byte = 0; byte < 256; ++byte)
+        checkpoint.tokenizer["model"]["vocab"][fmt::format("<0x{:02X}>", byte)] = byte + 1;
+    EXPECT_THAT(load_vocabulary(import(checkpoint))->encode_start("abc!"), ElementsAre(257, 258, 262, '!' + 1));
+}
+
+TEST_F(Importing, VocabAndMergesStandInForTokenizerJson) {
+    const Checkpoint checkpoint("gpt2");
+    const fs::path folder = save(checkpoint);
+    fs::remove(folder / "tokenizer.json");
+    EXPECT_ERROR(import(folder), Unsupported, "no tokenizer.json");
+    std::ofstream(folder / "vocab.json") << checkpoint.tokenizer["model"]["vocab"];
+    std::ofstream(folder / "merges.txt") << "#version: 0.2\r\nh e\r\n";
+    std::ofstream(folder / "added_tokens.json") << R"({"<|end|>": 257})";
+    EXPECT_THAT(load_vocabulary(import(folder))->encode("the"), ElementsAre('t', 256));
+}
+
+TEST_F(Importing, TwoIdsWithOneTextStillLoad) {
+    const fs::path path =
+        import_patched(&Checkpoint::tokenizer_config, R"({"added_tokens_decoder": {"260": {"content": "<think>"}}})");
+    EXPECT_THAT(load_vocabulary(path)->encode("<think>"), ElementsAre(260));
+}
+
+TEST_F(Importing, RefusesByNameWhatItCannotReproduce) {
+    const auto config = &Checkpoint::config;
+    const auto tokenizer = &Checkpoint::tokenizer;
+    EXPECT_ERROR(import_patched(config, R"({"model_type": "bert"})"), Unsupported, "architecture \"bert\"");
+    EXPECT_ERROR(import_patched(config, R"({"hidden_act": "relu"})"), Unsupported, "\"hidden_act\": \"relu\"");
+    EXPECT_ERROR(import_patched(config, R"({"use_sliding_window": true})"), Unsupported, "use_sliding_window");
+    EXPECT_ERROR(import_patched(config, R"({"rope_scaling": {"type": "longrope"}})"), Unsupported, "longrope");
+    EXPECT_ERROR(import_patched(config, R"({"quantization_config": {"quant_method": "awq"}})"), Unsupported, "awq");
+    EXPECT_ERROR(import_patched(tokenizer, R"({"model": {"type": "Unigram"}})"), Unsupported, "Unigram");
+    EXPECT_ERROR(import_patched(tokenizer, R"({"normalizer": {"type": "Lowercase"}})"), Unsupported, "Lowercase");
+    EXPECT_ERROR(import_patched(tokenizer, R"({"pre_tokenizer": {"type": "Whitespace"}})"), Unsupported, "Whitespace");
+
+    Checkpoint checkpoint("llama");
+    EXPECT_ERROR(import(checkpoint, "q9"), Unsupported, "\"q9\"; choose one of f32");
+    checkpoint.add("score.weight", {2, 64});
+    EXPECT_ERROR(import(checkpoint), Unsupported, "score.weight");
+    checkpoint.type = "I32";
+    EXPECT_ERROR(import(checkpoint), Unsupported, "is I32");
+}
+
+TEST_F(Importing, NamesWhatIsWrongWithADamagedCheckpoint) {
+    const auto config = &Checkpoint::config;
+    EXPECT_ERROR(import_patched(config, R"({"hidden_size": null})"), InvalidModel,
+                 "\"hidden_size\" in config.json is missing");
+    EXPECT_ERROR(import_patched(config, R"({"num_hidden_layers": 513})"), InvalidModel, "from 1 to 512");
+    EXPECT_ERROR(import_patched(config, R"({"num_hidden_layers": 2})"), InvalidModel, "lack the tensor layers.1.");
+    EXPECT_ERROR(import_patched(config, R"({"intermediate_size": 32})"), InvalidModel,
+                 "[64, 64], but config.json calls for [32, 64]");
+    EXPECT_ERROR(import_patched(config, R"({"vocab_size": 200})"), InvalidModel, "only 200 tokens");
+    EXPECT_ERROR(import_patched(&Checkpoint::tokenizer, R"({"model": {"merges": [7]}})"), InvalidModel, "malformed");
+
+    Checkpoint checkpoint("llama");
+    const fs::path weights = save(checkpoint) / "model.safetensors";
+    fs::resize_file(weights, fs::file_size(weights) - 1);
+    EXPECT_ERROR(import(weights.parent_path()), InvalidModel, "model.safetensors is truncated");
+    std::ofstream(weights) << "version https://git-lfs.github.com/spec/v1\n";
+    EXPECT_ERROR(import(weights.parent_path()), InvalidModel, "git lfs pull");
+
+    float& value = checkpoint.tensors.at("lm_head.weight").values.back();
+    value = std::numeric_limits<float>::quiet_NaN();
+    EXPECT_ERROR(import(checkpoint), InvalidModel, "lm_head.weight holds nan");
+    value = 1e6F;
+    EXPECT_ERROR(import(checkpoint, "f16"), InvalidModel, "import it as bf16");
+    EXPECT_TRUE(Store(settings_.store).list().empty());
+}
+
+TEST_F(Importing, AnyDamagedHeaderByteGivesAModelOrAnError) {
+    const Checkpoint checkpoint("llama", 32, 1);
+    const fs::path folder = save(checkpoint);
+    const std::string sound = checkpoint.files().at("model.safetensors");
+    int refused = 0;
+    for (std::size_t at = 0; at < 200; at += 3) {
+        std::string damaged = sound;
+        damaged[at] = "9-\"[\xFF"[at % 5];
+        std::ofstream(folder / "model.safetensors", std::ios::binary) << damaged;
+        try {
+            Import(folder).write(scratch_.path() / "out.gguf", "out", find_quantization("q8_0"),
+                                 [](const PullProgress&) {});
+        } catch (const Error&) {
+            ++refused;
+        }
+    }
+    EXPECT_GT(refused, 50);
+}
+
+TEST_F(Importing, AFolderIsImportedAgainOnlyAfterItChanges) {
+    Checkpoint checkpoint("llama");
+    const fs::path folder = save(checkpoint);
+    const fs::file_time_type first = fs::last_write_time(import(folder));
+    EXPECT_EQ(fs::last_write_time(import(folder)), first);
+    checkpoint.tokenizer_config["chat_template"] = "changed";
+    checkpoint.save(folder);
+    EXPECT_EQ(Model(import(folder)).metadata("tokenizer.chat_template"), "changed");
+    EXPECT_EQ(Store(settings_.store).list().size(), 1U);
+}
+
+}  // namespace
+}  // namespace surefoot::hub
