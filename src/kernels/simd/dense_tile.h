@@ -9,6 +9,7 @@
 
 #include "kernels/instruction_set.h"
 #include "kernels/simd/vectors.h"
+#include "kernels/team.h"
 
 namespace surefoot::kernels::simd {
 
@@ -16,11 +17,12 @@ template <class Isa, DenseFormat Format>
 class DenseKernel {
 public:
     static void multiply(const DenseTile& tile) {
-        for (std::size_t row = tile.first_row; row < tile.last_row; row += tile_rows) {
-            std::size_t token = 0;
-            for (; token + most_tokens <= tile.tokens; token += most_tokens)
-                multiply_rows<most_tokens>(tile, row, token);
-            for (; token < tile.tokens; ++token) multiply_rows<1>(tile, row, token);
+        // A few tokens stay in the first-level cache while a panel of rows, which is smaller per column, passes them.
+        for (std::size_t first = tile.first_row; first < tile.last_row; first += panel_rows) {
+            const std::size_t last = std::min(tile.last_row, first + panel_rows);
+            for (std::size_t token = 0; token < tile.tokens; token += most_tokens) {
+                multiply_panel<most_tokens>(tile, first, last, token);
+            }
         }
     }
 
@@ -29,7 +31,8 @@ private:
 
     static constexpr std::size_t element_bytes = Format == DenseFormat::F32 ? 4 : 2;
     static constexpr std::size_t tile_rows = 4;
-    static constexpr std::size_t most_tokens = Isa::registers >= 32 ? 4 : 3;
+    static constexpr std::size_t step_bytes = tile_rows * Isa::lanes * element_bytes;
+    static constexpr std::size_t most_tokens = Isa::registers >= 32 ? 6 : 3;
 
     template <std::size_t Tokens>
     using Sums = std::array<std::array<Floats, Tokens>, tile_rows>;
@@ -63,6 +66,15 @@ private:
         }
     }
 
+    // Takes `Tokens` tokens, or as many as are left.
+    template <std::size_t Tokens>
+    static void multiply_panel(const DenseTile& tile, std::size_t first_row, std::size_t last_row, std::size_t token) {
+        if constexpr (Tokens > 1) {
+            if (token + Tokens > tile.tokens) return multiply_panel<Tokens - 1>(tile, first_row, last_row, token);
+        }
+        for (std::size_t row = first_row; row < last_row; row += tile_rows) multiply_rows<Tokens>(tile, row, token);
+    }
+
     template <std::size_t Tokens>
     static void multiply_rows(const DenseTile& tile, std::size_t first_row, std::size_t first_token) {
         const DenseMatrix& matrix = *tile.weights;
@@ -71,18 +83,24 @@ private:
         for (std::size_t row = 0; row < tile_rows; ++row) {
             rows[row] = matrix.data + (first_row + std::min(row, row_count - 1)) * matrix.columns * element_bytes;
         }
+        const std::byte* ahead = rows[0] + 2 * tile_rows * matrix.columns * element_bytes;
         const float* const* inputs = tile.inputs + first_token;
         std::array<std::array<float, lane_group>, tile_rows * Tokens> groups;
         for (std::size_t lane = 0; lane < lane_group; lane += Isa::lanes) {
             Sums<Tokens> sums{};
             std::size_t column = lane;
             for (; column + Isa::lanes <= matrix.columns; column += lane_group) {
+                SUREFOOT_UNROLL
+                for (std::size_t at = 0; at < step_bytes; at += cache_line) __builtin_prefetch(ahead + at, 0, 2);
+                ahead += step_bytes;
                 accumulate<Tokens>(rows, inputs, column, Isa::lanes, sums);
             }
             if (column < matrix.columns) accumulate<Tokens>(rows, inputs, column, matrix.columns - column, sums);
             SUREFOOT_UNROLL
-            for (std::size_t index = 0; index < groups.size(); ++index) {
-                store(&groups[index][lane], sums[index / Tokens][index % Tokens]);
+            for (std::size_t row = 0; row < tile_rows; ++row) {
+                SUREFOOT_UNROLL
+                for (std::size_t token = 0; token < Tokens; ++token)
+                    store(&groups[row * Tokens + token][lane], sums[row][token]);
             }
         }
         for (std::size_t index = 0; index < row_count * Tokens; ++index) {
