@@ -68,6 +68,7 @@ public:
         const Team team{.index = static_cast<std::size_t>(params->ith),
                         .size = static_cast<std::size_t>(params->nth),
                         .state = &workspace_.team};
+        // Tested first, so that the other threads keep their copies of this cache line.
         if (team.index == 0 && !workspace_.started) workspace_.started = true;
         const InstructionSet& set = *workspace_.set;
         auto* output = static_cast<float*>(node->data);

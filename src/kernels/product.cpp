@@ -5,8 +5,8 @@
 namespace surefoot::kernels {
 namespace {
 
-// Calls work(first_token, tokens, first, last) for this thread's part of a grid that has `items` items in each tile
-// of tokens. The tiles are of equal size, so that a batch of 33 does not read all the weights again for one token.
+// A grid that has `items` items in each tile of tokens. It hands out runs as work(first_token, tokens, first, last).
+// The tiles are of equal size, so that a batch of 33 does not read all the weights again for one token.
 class Tiling {
 public:
     Tiling(std::size_t tokens, std::size_t items)

@@ -134,20 +134,20 @@ private:
         const PositionRange scored = scored_;
         const float softcap = tile_.softcap;
         const float scale = softcap != 0 ? tile_.scale / softcap : tile_.scale;
-        const auto first = static_cast<std::int32_t>(std::max(visible.first, base_) - base_);
-        const auto last = static_cast<std::int32_t>(std::min(visible.last - base_, segment_positions));
-        static constexpr std::array<std::int32_t, lane_group> counting{0, 1, 2,  3,  4,  5,  6,  7,
-                                                                       8, 9, 10, 11, 12, 13, 14, 15};
-        auto slots = load<typename Isa::Ints>(counting.data()) + static_cast<std::int32_t>(scored.first);
+        const auto first = static_cast<std::uint32_t>(std::max(visible.first, base_) - base_);
+        const auto last = static_cast<std::uint32_t>(std::min(visible.last - base_, segment_positions));
+        static constexpr std::array<std::uint32_t, lane_group> counting{0, 1, 2,  3,  4,  5,  6,  7,
+                                                                        8, 9, 10, 11, 12, 13, 14, 15};
+        auto slots = load<typename Isa::Words>(counting.data()) + static_cast<std::uint32_t>(scored.first);
         Floats peaks = Isa::splat(minus_infinity);
         for (std::size_t at = scored.first; at < scored.last; at += Isa::lanes) {
             Floats score = load<Floats>(scores + at) * scale;
             if (softcap != 0) score = tanh<Isa>(score) * softcap;
-            const auto inside = as<typename Isa::Words>(slots - first) < static_cast<std::uint32_t>(last - first);
+            const auto inside = slots - first < last - first;
             score = inside ? score : Isa::splat(minus_infinity);
             peaks = Isa::max(peaks, score);
             store(scores + at, score);
-            slots += static_cast<std::int32_t>(Isa::lanes);
+            slots += static_cast<std::uint32_t>(Isa::lanes);
         }
         std::array<Floats, group_vectors> group;
         group.fill(peaks);

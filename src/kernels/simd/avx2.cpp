@@ -14,7 +14,7 @@ struct Avx2 : simd::X86<Avx2> {
     using Floats = float __attribute__((vector_size(32)));
     using Ints = std::int32_t __attribute__((vector_size(32)));
     using Words = std::uint32_t __attribute__((vector_size(32)));
-    using Shorts = std::int16_t __attribute__((vector_size(32)));
+    using Shorts = std::uint16_t __attribute__((vector_size(32)));
 
     static Floats splat(float x) { return _mm256_set1_ps(x); }
     static Words splat(std::uint32_t x) { return Words{} + x; }
@@ -27,7 +27,7 @@ struct Avx2 : simd::X86<Avx2> {
     static Shorts multiply_bytes(Words u, Words s) {
         return as<Shorts>(_mm256_maddubs_epi16(as<__m256i>(u), as<__m256i>(s)));
     }
-    static Ints add_pairs(Shorts x) { return as<Ints>(_mm256_madd_epi16(as<__m256i>(x), _mm256_set1_epi16(1))); }
+    static Words add_pairs(Shorts x) { return as<Words>(_mm256_madd_epi16(as<__m256i>(x), _mm256_set1_epi16(1))); }
     static void store_widened(float* to, __m256i halves) {
         _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm256_castsi256_si128(halves)));
         _mm256_storeu_ps(to + lanes, _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1)));

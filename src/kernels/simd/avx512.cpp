@@ -14,7 +14,7 @@ struct Avx512 : simd::X86<Avx512> {
     using Floats = float __attribute__((vector_size(64)));
     using Ints = std::int32_t __attribute__((vector_size(64)));
     using Words = std::uint32_t __attribute__((vector_size(64)));
-    using Shorts = std::int16_t __attribute__((vector_size(64)));
+    using Shorts = std::uint16_t __attribute__((vector_size(64)));
 
     static Floats splat(float x) { return _mm512_set1_ps(x); }
     static Words splat(std::uint32_t x) { return Words{} + x; }
@@ -27,7 +27,7 @@ struct Avx512 : simd::X86<Avx512> {
     static Shorts multiply_bytes(Words u, Words s) {
         return as<Shorts>(_mm512_maddubs_epi16(as<__m512i>(u), as<__m512i>(s)));
     }
-    static Ints add_pairs(Shorts x) { return as<Ints>(_mm512_madd_epi16(as<__m512i>(x), _mm512_set1_epi16(1))); }
+    static Words add_pairs(Shorts x) { return as<Words>(_mm512_madd_epi16(as<__m512i>(x), _mm512_set1_epi16(1))); }
     static void store_widened(float* to, __m256i halves) { _mm512_storeu_ps(to, _mm512_cvtph_ps(halves)); }
 };
 

@@ -69,7 +69,7 @@ private:
     // The strips that are held in registers at once. They share each broadcast of activations.
     static constexpr std::size_t vectors = Isa::registers / (2 * strip_quads);
     using Strips = std::array<WeightStrip<Isa>, vectors>;
-    using Dots = std::array<typename Isa::Ints, vectors>;
+    using Dots = std::array<typename Isa::Words, vectors>;
     // The hardware's prefetcher alone stops at each page and falls behind while a tile computes.
     static constexpr std::size_t prefetch_distance = 4096 + panel_block_bytes;
 
@@ -87,6 +87,7 @@ private:
     }
 
     // The exact sums of codes times activations under one scale. Only Q8_0's can outgrow 16 bits.
+    // They are signed numbers in unsigned types, so that the meaningless codes of a NaN may wrap around.
     SUREFOOT_INLINE static Dots dot(const Strips& weights, const ActivationStrip& token, std::size_t first_quad) {
         Dots wide{};
         std::array<typename Isa::Shorts, vectors> narrow{};

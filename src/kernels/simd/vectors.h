@@ -4,15 +4,15 @@
 // file that is compiled for it. It has the constants `lanes` and `registers`; the compiler's vector types `Floats`,
 // `Ints`, `Words` and `Shorts`, all of `lanes` times 32 bits; and these functions:
 //
-//   splat(x)                 a float or a word in every lane
-//   fma(a, b, c), max(a, b)  fma rounds once
-//   from_halves(p)           `lanes` IEEE 16-bit floats
-//   from_bfloats(p)          `lanes` bfloat16 values
-//   multiply_bytes(u, s)     unsigned times signed bytes, with neighbours summed into 16 bits
-//   add_pairs(x)             neighbouring 16-bit integers summed into 32 bits
+//   splat(x)                    a float or a word in every lane
+//   fma(a, b, c), max(a, b)     fma rounds once
+//   from_halves(p)              `lanes` IEEE 16-bit floats
+//   from_bfloats(p)             `lanes` bfloat16 values
+//   multiply_bytes(u, s)        unsigned times signed bytes, with neighbours summed into 16 bits
+//   add_pairs(x)                neighbouring signed 16-bit integers summed into 32 bits
 //   sum_group(p), max_group(p)  over lane_group floats, in an order that all instruction sets share
-//   transpose_keys(...)      8 columns of 16 cells, from rows of halves to columns of floats
-//   quantize_strip(...)      32 floats to the codes of an ActivationStrip
+//   transpose_keys(...)         8 columns of 16 cells, from rows of halves to columns of floats
+//   quantize_strip(...)         32 floats to the codes of an ActivationStrip
 #pragma once
 
 #include <cstddef>
@@ -21,8 +21,12 @@
 #include <initializer_list>
 
 // The tiles keep arrays of vectors in registers, which works only when their loops are unrolled and their calls
-// inlined.
+// inlined. Unrolled under a sanitizer, they would take minutes to compile.
+#ifdef __SANITIZE_ADDRESS__
+#define SUREFOOT_UNROLL _Pragma("GCC unroll 1")
+#else
 #define SUREFOOT_UNROLL _Pragma("GCC unroll 16")
+#endif
 #define SUREFOOT_INLINE [[gnu::always_inline]] inline
 
 namespace surefoot::kernels::simd {

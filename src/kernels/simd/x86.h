@@ -1,4 +1,5 @@
 // The operations across lanes, which AVX2 and AVX-512 share. See vectors.h for what each one does.
+// In return, `Isa` provides store_widened(), which stores sixteen halves as floats.
 #pragma once
 
 // GCC 12 warns about the deliberately undefined operands inside its own AVX-512 intrinsics.
