@@ -1,6 +1,7 @@
 // A token id, and a set of them.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -12,6 +13,10 @@ namespace surefoot {
 using Token = std::int32_t;
 using Tokens = std::vector<Token>;
 using TokenSpan = std::span<const Token>;
+
+inline std::size_t common_prefix(TokenSpan a, TokenSpan b) {
+    return static_cast<std::size_t>(std::mismatch(a.begin(), a.end(), b.begin(), b.end()).first - a.begin());
+}
 
 // A bit for each token: bit t % 32 of word t / 32.
 class TokenMask {

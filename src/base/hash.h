@@ -1,0 +1,16 @@
+// A fast integer hash with fixed values, for noise and for tables. It is not cryptographic.
+#pragma once
+
+#include <cstdint>
+
+namespace surefoot {
+
+// One step of SplitMix64.
+constexpr std::uint64_t mix(std::uint64_t value) {
+    value = (value + 1) * 0x9E3779B97F4A7C15U;
+    value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9U;
+    value = (value ^ (value >> 27)) * 0x94D049BB133111EBU;
+    return value ^ (value >> 31);
+}
+
+}  // namespace surefoot

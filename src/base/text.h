@@ -1,0 +1,32 @@
+// Small operations on text that may still be growing.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+
+namespace surefoot {
+
+inline constexpr std::string_view blanks = " \t\r\n";
+
+constexpr std::string_view trim_left(std::string_view text) {
+    return text.substr(std::min(text.find_first_not_of(blanks), text.size()));
+}
+
+constexpr std::string_view trim_right(std::string_view text) {
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+// The text without the longest ending that more text could turn into `marker`.
+constexpr std::string_view before_partial(std::string_view text, std::string_view marker) {
+    for (std::size_t size = std::min(text.size(), marker.empty() ? 0 : marker.size() - 1); size > 0; --size) {
+        if (text.ends_with(marker.substr(0, size))) return text.substr(0, text.size() - size);
+    }
+    return text;
+}
+
+}  // namespace surefoot
