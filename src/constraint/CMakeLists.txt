@@ -1,4 +1,4 @@
 surefoot_library(constraint
-    SOURCES deep_stack.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp token_tables.cpp validator.cpp
+    SOURCES guide.cpp deep_stack.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp token_tables.cpp validator.cpp
     PUBLIC surefoot_model
     PRIVATE deps::llguidance)

@@ -1,0 +1,104 @@
+// Follows generated tokens through the reasoning and into the answer, and says which tokens may come next.
+//
+// Thinking is free; the constraint starts where it ends. A guide can step back and forth: drafting walks ahead, and
+// verification walks the same trail again without computing a mask twice.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/token.h"
+#include "constraint/matcher.h"
+#include "model/vocabulary.h"
+
+namespace surefoot {
+
+struct Reasoning {
+    std::string open;                   // such as "<think>"
+    std::string close;                  // such as "</think>"
+    bool started = false;               // the prompt ends in `open`; otherwise the model may begin with it
+    std::optional<std::size_t> budget;  // after this many tokens of thought, `close` is forced
+};
+
+class Guide {
+public:
+    Guide(std::shared_ptr<const Vocabulary> vocabulary, std::shared_ptr<const Matcher> grammar,
+          std::optional<Reasoning> reasoning);
+
+    // The tokens that may come next, or null for all. Valid until the guide moves.
+    const TokenMask* mask();
+    // The next token, where there is no choice but among end tokens.
+    std::optional<Token> forced();
+
+    // Moves past a token that the mask allows and that is not an end token.
+    void advance(Token token);
+    std::size_t position() const { return at_; }
+    void go_back(std::size_t position) { at_ = position; }
+    // Frees the masks behind the present position.
+    void settle();
+    // Whether going back is cheap. It is always possible.
+    bool can_draft() const { return !matcher_ || matcher_->can_rollback(); }
+
+    // The text so far, as bytes. Until `finished`, what may yet become a marker is left out.
+    std::string_view thoughts(bool finished) const;
+    std::string_view answer(bool finished) const;
+    // The length of the answer when the guide stood at an earlier position.
+    std::size_t answer_size_at(std::size_t position) const;
+    // Whether the answer's first `size` bytes satisfy the grammar by themselves.
+    bool is_complete(std::size_t size) const;
+
+private:
+    enum class Phase : std::uint8_t {
+        Opening,   // the text may still become the opening marker
+        Thinking,  // between the markers
+        Gap,       // straight after the closing marker, where one blank token is skipped
+        Answer,
+    };
+
+    // The state after one token.
+    struct Place {
+        Token token = -1;
+        Phase phase = Phase::Answer;
+        std::size_t bytes = 0;    // of text_
+        std::size_t spoken = 0;   // of answer_tokens_
+        std::size_t thought = 0;  // tokens
+        std::size_t thoughts_begin = 0;
+        std::size_t thoughts_end = 0;
+        std::size_t answer_begin = 0;
+        bool examined = false;  // the two below are set
+        std::shared_ptr<const TokenMask> mask;
+        std::optional<Token> forced;
+    };
+
+    const Place& here() const { return places_[at_]; }
+    const Place& examine();
+    std::optional<TokenMask> allowed_here();
+    TokenMask allowed_while_opening() const;
+    std::optional<TokenMask> allowed_while_thinking() const;
+    Tokens spell(std::string_view marker) const;
+    void open(Place& place);
+    void think(Place& place, std::size_t searched);
+    void speak(Place& place, TokenSpan tokens);
+    Matcher& matcher_at(std::size_t spoken);
+
+    std::shared_ptr<const Vocabulary> vocabulary_;
+    std::shared_ptr<const Matcher> grammar_;  // at its start
+    Reasoning reasoning_;
+
+    // These three cover the whole trail, which may run on past at_.
+    std::vector<Place> places_;
+    std::string text_;
+    Tokens answer_tokens_;
+    std::size_t at_ = 0;
+    std::size_t settled_ = 0;
+
+    std::optional<Matcher> matcher_;
+    std::size_t matched_ = 0;  // how many of answer_tokens_ it has passed
+};
+
+}  // namespace surefoot
