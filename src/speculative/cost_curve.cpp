@@ -1,0 +1,86 @@
+#include "speculative/cost_curve.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace surefoot {
+namespace {
+
+// The first belief: a further token costs this share of a step. CPUs lie near it, and GPUs far below.
+constexpr double first_share = 0.22;
+
+// Variances, in squared natural logarithms.
+constexpr double level_doubt = 25;
+constexpr double share_doubt = 0.5;
+constexpr double bend_doubt = 0.01;
+constexpr double tile_doubt = 0.002;
+constexpr double level_drift = 0.002;   // each pass
+constexpr double shape_drift = 0.0003;  // each pass, as a part of the first doubt
+constexpr double noise = 0.015;
+
+double extra_cost(std::size_t tokens) { return first_share * static_cast<double>(tokens - 1); }
+
+// How the doubts about two sizes go together, apart from the level.
+double shape_covariance(std::size_t a, std::size_t b) {
+    const auto leverage = [](std::size_t tokens) { return extra_cost(tokens) / (1 + extra_cost(tokens)); };
+    return share_doubt * leverage(a) * leverage(b) + bend_doubt * std::log(static_cast<double>(std::min(a, b))) +
+           (a == b ? tile_doubt : 0);
+}
+
+}  // namespace
+
+CostCurve::CostCurve() {
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+        log_ms_[i] = std::log(10 * (1 + extra_cost(sizes[i])));
+        for (std::size_t j = 0; j < sizes.size(); ++j)
+            covariance_[i][j] = level_doubt + shape_covariance(sizes[i], sizes[j]);
+    }
+}
+
+CostCurve::Blend CostCurve::blend_of(std::size_t tokens) {
+    tokens = std::max<std::size_t>(tokens, 1);
+    const auto lower =
+        static_cast<std::size_t>(std::upper_bound(sizes.begin(), sizes.end() - 1, tokens) - sizes.begin()) - 1;
+    const auto ratio = [&](std::size_t size) {
+        return std::log(static_cast<double>(size) / static_cast<double>(sizes[lower]));
+    };
+    return {lower, tokens == sizes[lower] ? 0 : ratio(tokens) / ratio(sizes[lower + 1])};
+}
+
+double CostCurve::ms(std::size_t tokens) const {
+    const auto [lower, weight] = blend_of(tokens);
+    return std::exp(std::lerp(log_ms_[lower], log_ms_[lower + 1], weight));
+}
+
+double CostCurve::token_ms() const { return std::clamp((ms(12) - ms(1)) / 11, 0.0, 0.9 * ms(1)); }
+
+void CostCurve::record(std::size_t tokens, double ms) {
+    static const auto drift = [] {
+        std::array<Vector, sizes.size()> table{};
+        for (std::size_t i = 0; i < sizes.size(); ++i) {
+            for (std::size_t j = 0; j < sizes.size(); ++j)
+                table[i][j] = level_drift + shape_drift * shape_covariance(sizes[i], sizes[j]);
+        }
+        return table;
+    }();
+    const double error = std::log(std::max(ms, 1e-4) / this->ms(tokens));
+    // The first pass also reads the weights from the disk, so it gives only a rough level.
+    if (records_++ == 0) {
+        for (double& value : log_ms_) value += error;
+        return;
+    }
+
+    const auto [lower, weight] = blend_of(tokens);
+    Vector link{};
+    for (std::size_t i = 0; i < sizes.size(); ++i)
+        link[i] = std::lerp(covariance_[i][lower], covariance_[i][lower + 1], weight);
+    double variance = std::lerp(link[lower], link[lower + 1], weight) + noise;
+    // A pass that another process interrupted counts for less.
+    variance = std::max(variance, error * error / 4);
+    for (std::size_t i = 0; i < sizes.size(); ++i) {
+        log_ms_[i] += link[i] * error / variance;
+        for (std::size_t j = 0; j < sizes.size(); ++j) covariance_[i][j] += drift[i][j] - link[i] * link[j] / variance;
+    }
+}
+
+}  // namespace surefoot

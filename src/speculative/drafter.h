@@ -1,0 +1,67 @@
+// A source of guesses at the next token. A drafter belongs to one sequence.
+//
+// Drafters are asked one position at a time, and the likeliest guess goes into the draft. So a draft can copy a value,
+// close it, run through the forced key that follows and start the next value. A drafter cannot change the answer: a
+// wrong, illegal or out-of-range guess costs only time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "base/hash.h"
+#include "base/token.h"
+
+namespace surefoot {
+
+// What put a token into the answer.
+enum class Origin : std::uint8_t { Sampled, Forced, History, Grammar, DraftModel };
+inline constexpr std::size_t origin_count = 5;
+
+struct Guess {
+    Token token = 0;
+    Origin origin = Origin::History;
+    // Guesses with equal evidence are right equally often. That rate is learned, starting from `prior`.
+    std::uint64_t evidence = 0;
+    double prior = 0.5;
+};
+
+// Evidence made of small integers and enumerators. The first names the kind of guess.
+template <class... Features>
+constexpr std::uint64_t evidence_of(const char* kind, Features... features) {
+    std::uint64_t key = 0;
+    for (; *kind != '\0'; ++kind) key = key * 131 + static_cast<unsigned char>(*kind);
+    ((key = mix(key) + static_cast<std::uint64_t>(features)), ...);
+    return key;
+}
+
+struct Situation {
+    TokenSpan tokens;               // the prompt, the generated tokens and the draft so far
+    std::string_view text;          // their pieces, joined
+    std::size_t settled_bytes = 0;  // the text without the draft; it only grows
+    std::size_t depth = 0;          // the length of the draft so far
+    const TokenMask* mask = nullptr;
+    // For a drafter that takes real time: the chance of the best guess so far, the milliseconds that a sure guess
+    // would save, and the milliseconds that any guess adds to the step.
+    double rival = 0;
+    double prize_ms = 0;
+    double stake_ms = 0;
+
+    bool allows(Token token) const { return mask == nullptr || mask->has(token); }
+};
+
+class Drafter {
+public:
+    Drafter() = default;
+    Drafter(const Drafter&) = delete;
+    Drafter& operator=(const Drafter&) = delete;
+    virtual ~Drafter() = default;
+
+    // Appends any number of guesses.
+    virtual void guess(const Situation& situation, std::vector<Guess>& guesses) = 0;
+    // Tells what the model picked where the draft was `depth` tokens long, in the last round of guesses.
+    virtual void learn(std::size_t /*depth*/, Token /*picked*/) {}
+};
+
+}  // namespace surefoot
