@@ -1,0 +1,3 @@
+surefoot_library(engine
+    SOURCES detours.cpp engine.cpp load.cpp prefix_cache.cpp scheduler.cpp sequence.cpp step.cpp ticket.cpp
+    PUBLIC surefoot_speculative)

@@ -1,0 +1,27 @@
+// Builds an engine from model files.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "engine/engine.h"
+#include "model/model.h"
+
+namespace surefoot {
+
+struct LoadOptions {
+    int threads = 0;              // zero means every core
+    std::size_t context = 0;      // tokens for all requests together; zero picks a size
+    std::size_t parallel = 1;     // requests that run at once
+    std::size_t spare_slots = 0;  // further conversations whose prefixes stay cached
+    bool speculate = true;
+    std::optional<std::filesystem::path> draft;
+    bool draft_anyway = false;
+};
+
+// A draft model that check_compat refuses is left out, with a warning that says why.
+std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, const LoadOptions& options);
+
+}  // namespace surefoot

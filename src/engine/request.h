@@ -1,0 +1,46 @@
+// One generation, as every front end asks for it. Immutable once submitted.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/token.h"
+#include "constraint/guide.h"
+#include "constraint/matcher.h"
+#include "constraint/schema.h"
+#include "sampling/sampling.h"
+#include "speculative/hints.h"
+
+namespace surefoot {
+
+struct Request {
+    Tokens prompt;
+    // A prefix of the prompt that the next turn will share even if it spells this turn differently. Zero if unknown.
+    std::size_t stable_length = 0;
+    bool use_cache = true;
+
+    Sampling sampling;
+    std::size_t max_tokens = std::numeric_limits<std::size_t>::max();  // the context is a limit too
+    std::vector<std::string> stop;                                     // searched for in the answer, not the reasoning
+    std::optional<std::size_t> logprobs;                               // with this many alternatives
+
+    std::optional<Reasoning> reasoning;
+    std::shared_ptr<const Matcher> grammar;  // at its start
+    // Judges a finished answer on what the grammar cannot enforce.
+    std::function<std::optional<Violation>(std::string_view answer)> check;
+
+    bool stream = false;
+    // How many bytes of an unfinished answer may be streamed, since check() will not ask to change them. By default
+    // all.
+    std::function<std::size_t(std::string_view answer)> settled;
+
+    Hints hints;
+};
+
+}  // namespace surefoot

@@ -1,0 +1,76 @@
+// The state of one generation: its tokens, its place in the constraint, and what has been let out.
+//
+// It knows nothing of batches or drafts, and takes one token at a time, which is why speculation cannot change an
+// answer. It is a value: copy it to fork a generation, or move it to another thread.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "constraint/guide.h"
+#include "engine/detours.h"
+#include "engine/outlet.h"
+#include "engine/request.h"
+#include "engine/update.h"
+#include "sampling/logits_processor.h"
+
+namespace surefoot {
+
+class Sequence {
+public:
+    // Throws ContextOverflow when the prompt leaves no room, and InvalidInput for an empty prompt or a foreign token.
+    Sequence(std::shared_ptr<const Request> request, std::shared_ptr<const Vocabulary> vocabulary,
+             std::size_t context_length);
+
+    const Request& request() const { return *request_; }
+    // The prompt, then the generated tokens.
+    TokenSpan tokens() const { return tokens_; }
+    const std::vector<Generated>& generated() const { return generated_; }
+    // How many more tokens it may generate.
+    std::size_t room() const { return limit_ - generated_.size(); }
+    std::optional<Finish> finish() const { return finish_; }
+    std::size_t retries() const { return detours_.taken(); }
+    Guide& guide() { return guide_; }
+
+    // Whether even a forced token needs its logits.
+    bool needs_every_row(const LogitsProcessor& processor) const;
+
+    // Runs the penalties, the bias, the processor and the constraint, and picks a token. It overwrites the logits.
+    Generated select(std::span<float> logits, const LogitsProcessor& processor);
+
+    // Adds a token and applies the end of the turn, the stop strings and the limit to it. If that finishes an answer
+    // that the validator refuses, the sequence goes back to try again, or throws InvalidAnswer. A processor has seen
+    // the tokens already, so with one it never goes back.
+    void append(Generated token, const LogitsProcessor& processor);
+
+    void cancel() { finish_ = finish_.value_or(Finish::Cancelled); }
+
+    // What can be let out since the last call. Without Request::stream, that is nothing until the end.
+    Update take_update();
+
+private:
+    bool meets_stop_string(bool finished);
+    void conclude(bool may_retry);
+    bool retry(const Violation& violation);
+    std::string_view answer() const;
+
+    std::shared_ptr<const Request> request_;
+    std::shared_ptr<const Vocabulary> vocabulary_;
+    std::size_t limit_ = 0;
+    Tokens tokens_;
+    std::vector<Generated> generated_;
+    Guide guide_;
+    Detours detours_;
+    std::optional<Finish> finish_;
+
+    std::size_t searched_ = 0;                  // bytes of the answer that hold no stop string
+    std::size_t cut_ = std::string_view::npos;  // where one starts
+    Outlet reasoning_;
+    Outlet answer_;
+    std::size_t tokens_sent_ = 0;
+};
+
+}  // namespace surefoot

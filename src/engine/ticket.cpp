@@ -1,0 +1,35 @@
+#include "engine/ticket.h"
+
+#include <utility>
+
+namespace surefoot {
+
+void Mailbox::put(Update update) {
+    const std::scoped_lock lock(mutex_);
+    open_ -= update.is_last() ? 1 : 0;
+    updates_.push_back(std::move(update));
+    filled_.notify_one();
+}
+
+std::optional<Update> Mailbox::take() {
+    std::unique_lock lock(mutex_);
+    filled_.wait(lock, [this] { return !updates_.empty() || open_ == 0; });
+    if (updates_.empty()) return std::nullopt;
+    Update update = std::move(updates_.front());
+    updates_.pop_front();
+    return update;
+}
+
+void Mailbox::cancel() {
+    const std::scoped_lock lock(mutex_);
+    cancelled_ = true;
+    abandoned_ = nullptr;
+}
+
+bool Mailbox::cancelled() {
+    const std::scoped_lock lock(mutex_);
+    cancelled_ = cancelled_ || (abandoned_ && abandoned_());
+    return cancelled_;
+}
+
+}  // namespace surefoot

@@ -1,0 +1,76 @@
+// What a generation reports while it runs and when it ends.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "sampling/logits.h"
+#include "speculative/drafter.h"
+
+namespace surefoot {
+
+enum class Finish : std::uint8_t {
+    Stop,    // the answer is complete, and satisfies its constraint
+    Length,  // it was cut short: by the token limit, by the context, or by a stop string inside a constraint
+    Cancelled,
+};
+
+struct Generated {
+    Token token = 0;
+    Origin origin = Origin::Sampled;
+    // On request: the model's own log-probabilities, before any processor.
+    float logprob = 0;
+    std::vector<ScoredToken> alternatives;
+};
+
+// The first seven fields are llama-server's.
+struct Timings {
+    std::size_t prompt_n = 0;  // computed
+    std::size_t cache_n = 0;   // found in the cache
+    double prompt_ms = 0;
+    std::size_t predicted_n = 0;
+    double predicted_ms = 0;
+    std::size_t draft_n = 0;  // guesses that were verified; forced tokens are not guesses
+    std::size_t draft_n_accepted = 0;
+    std::size_t forced_n = 0;
+    std::size_t steps = 0;
+
+    double overhead_ms = 0;     // drafting, masks and planning
+    double draft_model_ms = 0;  // not part of the overhead
+    double token_cost = 0;      // of one more token in a step, as a part of a plain step
+    std::size_t retries = 0;
+};
+
+// New output. Both texts are valid UTF-8, and nothing is ever taken back.
+struct Update {
+    std::size_t choice = 0;  // the index among the requests that were submitted together
+    std::string reasoning;
+    std::string text;
+    std::vector<Generated> tokens;
+
+    // The last update has one of these two, and the timings.
+    std::optional<Finish> finish;
+    std::optional<Error> error;
+    Timings timings;
+
+    bool is_last() const { return finish || error; }
+};
+
+inline Timings& operator+=(Timings& sum, const Timings& more) {
+    for (const auto count : {&Timings::prompt_n, &Timings::cache_n, &Timings::predicted_n, &Timings::draft_n,
+                             &Timings::draft_n_accepted, &Timings::forced_n, &Timings::steps, &Timings::retries}) {
+        sum.*count += more.*count;
+    }
+    for (const auto time :
+         {&Timings::prompt_ms, &Timings::predicted_ms, &Timings::overhead_ms, &Timings::draft_model_ms}) {
+        sum.*time += more.*time;
+    }
+    sum.token_cost = more.token_cost;
+    return sum;
+}
+
+}  // namespace surefoot
