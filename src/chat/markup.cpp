@@ -1,0 +1,77 @@
+#include "chat/markup.h"
+
+#include "base/json.h"
+
+namespace surefoot {
+namespace {
+
+// Unicode keeps these code points for use inside programs. The first is an escape; the others say what it stands for.
+constexpr std::string_view escape = "\uFDD0";
+constexpr std::string_view for_itself = "\uFDD1";
+constexpr std::string_view for_nothing = "\uFDD2";
+
+bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
+}  // namespace
+
+std::string shield(std::string_view text, const Vocabulary& vocabulary) {
+    std::string result;
+    while (!text.empty()) {
+        std::size_t size = 1;
+        while (size < text.size() && continues_character(text[size])) ++size;
+        result += text.substr(0, size);
+        if (text.starts_with(escape)) {
+            result += for_itself;
+        } else if (vocabulary.control_at(text)) {
+            result.append(escape).append(for_nothing);
+        }
+        text.remove_prefix(size);
+    }
+    return result;
+}
+
+Json shield_json(const Json& value, const Vocabulary& vocabulary) {
+    if (value.is_string()) return shield(value.get_ref<const std::string&>(), vocabulary);
+    if (!value.is_structured()) return value;
+    Json result(value.type());
+    for (auto item = value.begin(); item != value.end(); ++item) {
+        if (value.is_array()) {
+            result.push_back(shield_json(*item, vocabulary));
+        } else {
+            result.get_ref<Json::object_t&>().emplace_back(shield(item.key(), vocabulary),
+                                                           shield_json(*item, vocabulary));
+        }
+    }
+    return result;
+}
+
+Tokens encode_markup(std::string_view text, const Vocabulary& vocabulary) {
+    Tokens tokens;
+    std::string plain;
+    const auto flush = [&] {
+        const Tokens part = vocabulary.encode_start(plain);
+        tokens.insert(tokens.end(), part.begin(), part.end());
+        plain.clear();
+    };
+    while (!text.empty()) {
+        const std::string_view mark = text.starts_with(escape) ? text.substr(escape.size(), for_itself.size()) : "";
+        if (mark == for_itself || mark == for_nothing) {
+            plain += mark == for_itself ? escape : "";
+            text.remove_prefix(escape.size() + mark.size());
+        } else if (const std::optional<Token> control = vocabulary.control_at(text)) {
+            flush();
+            tokens.push_back(*control);
+            text.remove_prefix(vocabulary.piece(*control).size());
+        } else {
+            plain += text[0];
+            text.remove_prefix(1);
+        }
+    }
+    flush();
+    const Vocabulary::Framing& framing = vocabulary.framing();
+    if (framing.add_bos && framing.bos && (tokens.empty() || tokens[0] != *framing.bos))
+        tokens.insert(tokens.begin(), *framing.bos);
+    return tokens;
+}
+
+}  // namespace surefoot

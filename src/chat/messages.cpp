@@ -1,0 +1,193 @@
+#include "chat/messages.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <string>
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "chat/call_syntax.h"
+#include "chat/schema_shape.h"
+
+namespace surefoot {
+namespace {
+
+std::string read_content(Fields& message, bool required) {
+    const Json* content = message.find("content");
+    if (content == nullptr && required) throw message.error("content", "is required");
+    if (content == nullptr) return {};
+    if (content->is_string()) return content->get<std::string>();
+    if (!content->is_array()) throw message.error("content", "must be a string or an array of text parts");
+    std::string text;
+    for (Fields& part : message.objects("content", limits::messages)) {
+        const std::string type = part.required_text("type");
+        if (type != "text" && type != "refusal") {
+            throw part.error("type", fmt::format("is \"{}\", and only text is supported", type),
+                             ErrorCode::Unsupported);
+        }
+        text += (text.empty() ? "" : "\n") + part.required_text(type);
+    }
+    return text;
+}
+
+Json read_arguments(Fields& function, const std::string& name, const Tools& tools) {
+    const Json* given = function.find("arguments");
+    Json arguments = given != nullptr ? *given : Json::object();
+    if (arguments.is_string()) {
+        const std::string text = arguments.get<std::string>();
+        const auto parse = [&] { return parse_json(text, "the arguments"); };
+        arguments = trim_left(text).empty() ? Json::object() : blaming(function.path_of("arguments"), parse);
+    }
+    if (!arguments.is_object()) throw function.error("arguments", "must hold a JSON object");
+    const auto tool = std::ranges::find(tools.list, name, &Tool::name);
+    return tool != tools.list.end() ? in_declared_order(arguments, *tool->parameters) : arguments;
+}
+
+void read_assistant(Fields& given, const Tools& tools, std::map<std::string, std::string>& names, Json& message) {
+    for (const char* name : {"function_call", "audio"}) {
+        if (given.find(name) != nullptr) throw given.error(name, "is not supported", ErrorCode::Unsupported);
+    }
+    for (const char* name : {"reasoning", "reasoning_content"}) {
+        if (const auto reasoning = given.text(name)) message["reasoning_content"] = *reasoning;
+    }
+    for (Fields& call : given.objects("tool_calls", limits::tools)) {
+        Fields function = call.required_object("function");
+        const std::string id = call.text("id").value_or("");
+        const std::string name = names[id] = function.required_text("name");
+        message["tool_calls"].push_back(
+            {{"id", id},
+             {"type", "function"},
+             {"function", {{"name", name}, {"arguments", read_arguments(function, name, tools)}}}});
+    }
+}
+
+void append_content(Json& message, std::string_view gap, const std::string& text) {
+    auto& content = message["content"].get_ref<std::string&>();
+    content.append(content.empty() || text.empty() ? "" : gap).append(text);
+}
+
+std::string generic_call(std::string_view name, const Json& arguments) {
+    return write_call_start(generic_syntax(), name, arguments).append(generic_syntax().after_arguments);
+}
+
+std::string tool_instructions(const Tools& tools) {
+    std::string text = "You can call these functions:\n";
+    for (const Tool& tool : tools.list) text += dump_spaced(*tool.function) + "\n";
+    return text + "\nTo call a function, reply with its name and the arguments that the user gave, like this:\n" +
+           generic_call("function_name", {{"parameter", "value"}});
+}
+
+}  // namespace
+
+Json read_messages(Fields& request, const Tools& tools) {
+    Json messages = Json::array();
+    std::map<std::string, std::string> names;  // of the calls so far, by id
+    // Clients send messages back with fields of their own, so unknown ones are let through here.
+    for (Fields& given : request.objects("messages", limits::messages)) {
+        std::string role = given.required_text("role");
+        if (role == "developer") role = "system";
+        if (role != "system" && role != "user" && role != "assistant" && role != "tool") {
+            throw given.error("role", "must be system, developer, user, assistant or tool");
+        }
+        Json message{{"role", role}, {"content", read_content(given, role == "system" || role == "user")}};
+        if (role == "assistant") read_assistant(given, tools, names, message);
+        if (role == "tool") {
+            const std::string id = given.text("tool_call_id").value_or("");
+            message["tool_call_id"] = id;
+            message["name"] = names[id];
+        }
+        if (const auto name = given.text("name")) message["name"] = *name;
+        messages.push_back(std::move(message));
+    }
+    if (messages.empty()) throw request.error("messages", "must hold at least one message");
+    return messages;
+}
+
+Json with_tools_as_text(const Json& messages, const Tools& tools) {
+    Json result = Json::array();
+    bool after_result = false;
+    for (Json message : messages) {
+        for (const Json& call : message.value("tool_calls", Json::array())) {
+            append_content(message, "\n",
+                           generic_call(call["function"]["name"].get<std::string>(), call["function"]["arguments"]));
+        }
+        message.erase("tool_calls");
+        const bool is_result = message["role"] == "tool";
+        const std::string response =
+            is_result ? "<tool_response>" + message["content"].get<std::string>() + "</tool_response>" : "";
+        if (is_result && after_result) {
+            append_content(result.back(), "\n", response);
+        } else {
+            result.push_back(is_result ? Json{{"role", "user"}, {"content", response}} : message);
+        }
+        after_result = is_result;
+    }
+    if (!tools.any_callable()) return result;
+    if (result[0]["role"] != "system") result.insert(result.begin(), Json{{"role", "system"}, {"content", ""}});
+    append_content(result[0], "\n\n", tool_instructions(tools));
+    return result;
+}
+
+Json with_single_calls(const Json& messages) {
+    Json result = Json::array();
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+        Json message = messages[i];
+        const Json calls = message.value("tool_calls", Json::array());
+        if (calls.empty()) result.push_back(message);
+        std::multimap<std::string, const Json*> results;
+        while (!calls.empty() && i + 1 < messages.size() && messages[i + 1]["role"] == "tool") {
+            ++i;
+            results.emplace(messages[i]["tool_call_id"].get<std::string>(), &messages[i]);
+        }
+        for (const Json& call : calls) {
+            message["tool_calls"] = Json::array({call});
+            result.push_back(message);
+            message["content"] = "";
+            if (const auto own = results.extract(call["id"].get<std::string>())) result.push_back(*own.mapped());
+        }
+        for (const auto& unclaimed : results) result.push_back(*unclaimed.second);
+    }
+    return result;
+}
+
+Json with_short_ids(const Json& messages) {
+    // Numbered in order of appearance, so that they are the same in every turn.
+    std::map<std::string, std::size_t> numbers;
+    const auto shorten = [&](Json& id) {
+        id =
+            fmt::format("call{:05}", numbers.try_emplace(id.get<std::string>(), numbers.size()).first->second % 100000);
+    };
+    Json result = messages;
+    for (Json& message : result) {
+        if (message.contains("tool_call_id")) shorten(message["tool_call_id"]);
+        if (!message.contains("tool_calls")) continue;
+        for (Json& call : message["tool_calls"]) shorten(call["id"]);
+    }
+    return result;
+}
+
+Json with_alternating_roles(const Json& messages, bool keep_leading) {
+    Json result = Json::array();
+    bool leading = keep_leading;
+    for (Json message : messages) {
+        leading &= message["role"] == "system";
+        if (message["role"] == "system" && !leading) message["role"] = "user";
+        if (message["role"] == "assistant" && (result.empty() || result.back()["role"] == "system")) {
+            result.push_back({{"role", "user"}, {"content", ""}});
+        }
+        if (result.empty() || result.back()["role"] != message["role"] || message["role"] == "tool" ||
+            result.back().contains("tool_calls")) {
+            result.push_back(std::move(message));
+            continue;
+        }
+        append_content(result.back(), "\n\n", message["content"].get<std::string>());
+        if (message.contains("tool_calls")) result.back()["tool_calls"] = message["tool_calls"];
+    }
+    return result;
+}
+
+}  // namespace surefoot

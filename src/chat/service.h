@@ -1,0 +1,41 @@
+// A loaded model that answers OpenAI's requests: what the command line and the server both stand on. Safe to share
+// between threads.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "base/json_fwd.h"
+#include "chat/query.h"
+#include "chat/reply.h"
+#include "engine/engine.h"
+
+namespace surefoot {
+
+// One request under way. Destroying it cancels the request.
+struct Exchange {
+    Ticket ticket;
+    Reply reply;
+
+    // Takes in every update. Throws what made a choice fail.
+    void wait();
+};
+
+class Service {
+public:
+    Service(std::unique_ptr<Engine> engine, std::string name, const TemplateSources& templates);
+
+    // Throws Error, with the field at fault as its param.
+    Exchange start(Endpoint endpoint, const Json& body, const Hooks& hooks = {});
+
+    const std::string& name() const { return name_; }
+    const Engine& engine() const { return *engine_; }
+
+private:
+    std::unique_ptr<Engine> engine_;
+    std::string name_;
+    QueryParser parser_;
+};
+
+}  // namespace surefoot
