@@ -108,6 +108,8 @@ target_link_libraries(pinned_jinja PRIVATE deps::json deps::llama)
 surefoot_headers(jinja INCLUDE ${common} LINK pinned_jinja)
 
 add_library(pinned_httplib STATIC ${SUREFOOT_LLAMA_DIR}/vendor/cpp-httplib/httplib.cpp)
-target_compile_definitions(pinned_httplib PUBLIC CPPHTTPLIB_LISTEN_BACKLOG=512)
+target_compile_definitions(pinned_httplib PUBLIC CPPHTTPLIB_LISTEN_BACKLOG=512
+    # Each wake-up of an idle connection holds up all of the compute threads.
+    CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=200000)
 target_link_libraries(pinned_httplib PUBLIC Threads::Threads)
 surefoot_headers(httplib INCLUDE ${SUREFOOT_LLAMA_DIR}/vendor/cpp-httplib LINK pinned_httplib)

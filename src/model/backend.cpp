@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/utf8.h"
+#include "kernels/instruction_set.h"
 
 namespace surefoot {
 namespace {
@@ -79,7 +80,8 @@ std::string describe_backend() {
         text += fmt::format("\n{} ({}):{}", ggml_backend_dev_name(device), ggml_backend_dev_description(device),
                             features_of(device));
     }
-    return text;
+    const kernels::InstructionSet* set = kernels::chosen_instruction_set();
+    return fmt::format("{}\nsurefoot's kernels: {}", text, set != nullptr ? set->name : "none for this CPU");
 }
 
 }  // namespace surefoot

@@ -1,0 +1,221 @@
+#include "cli/arguments.h"
+
+#include <array>
+#include <functional>
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "bench/bench.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/hub_commands.h"
+#include "model/backend.h"
+#include "server/server.h"
+
+namespace surefoot::cli {
+namespace {
+
+constexpr const char* model_help = "A GGUF file, a folder of safetensors, or OWNER/REPO[:QUANT] on Hugging Face";
+constexpr int most_parallel = 64;
+
+struct NumberFlag {
+    const char* flag;
+    const char* field;
+    const char* help;
+};
+constexpr std::array<NumberFlag, 11> number_flags{{
+    {"--max-tokens", "max_tokens", "The longest answer (4096)"},
+    {"--temperature", "temperature", "0 is greedy (0)"},
+    {"--seed", "seed", "Makes sampling repeatable"},
+    {"--top-k", "top_k", "Sample among this many tokens"},
+    {"--top-p", "top_p", "Sample among the tokens that hold this much probability"},
+    {"--min-p", "min_p", "Drop tokens below this share of the likeliest"},
+    {"--repeat-penalty", "repeat_penalty", "Divides the logits of recent tokens (1)"},
+    {"--repeat-last-n", "repeat_last_n", "How many tokens count as recent (64)"},
+    {"--presence-penalty", "presence_penalty", "Subtracted once for a token that was generated"},
+    {"--frequency-penalty", "frequency_penalty", "Subtracted for each time that it was"},
+    {"--reasoning-budget", "reasoning_budget", "The most tokens of thought; 0 switches thinking off"},
+}};
+
+class CommandLine {
+public:
+    CommandLine() {
+        app_.set_version_flag("--version", [] { return "surefoot " SUREFOOT_VERSION "\n" + describe_backend(); });
+        app_.require_subcommand(0, 1);
+        app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+        for (const NumberFlag& number : number_flags) request_.numbers.push_back({number.flag, number.field});
+        add_store_commands();
+        add_run();
+        add_chat();
+        add_serve();
+        add_compat();
+        add_bench();
+    }
+
+    int dispatch(int count, const char* const* arguments) {
+        program_ = count > 0 ? arguments[0] : "surefoot";
+        try {
+            app_.parse(count, arguments);
+        } catch (const CLI::ParseError& error) {
+            if (error.get_exit_code() == 0) return app_.exit(error);
+            throw Error(ErrorCode::InvalidInput, std::string(error.what()) + "; see --help");
+        }
+        if (!action_) {
+            print_note(app_.help());
+            return exit_error;
+        }
+        show_log(verbose_);
+        return action_();
+    }
+
+private:
+    CLI::App& add_command(CLI::App& parent, const char* name, const char* help, const std::function<int()>& action) {
+        // An inner command's callback runs first, and wins.
+        return *parent.add_subcommand(name, help)->callback([this, action] { action_ = action_ ? action_ : action; });
+    }
+
+    // A list takes one value each time that it is given, so that it does not swallow the prompt.
+    static CLI::Option* add_list(CLI::App& command, const char* name, std::vector<std::string>& values,
+                                 const char* help) {
+        return command.add_option(name, values, help)
+            ->allow_extra_args(false)
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    }
+
+    void add_model_flags(CLI::App& command) {
+        command.add_option("MODEL", model_.model, model_help)->required();
+        const auto add = [&](const char* name, auto& value, const char* help) {
+            return command.add_option(name, value, help)->group("Model");
+        };
+        CLI::Option* draft =
+            add("--draft", model_.draft, "A smaller model that guesses for this one")->type_name("MODEL");
+        command.add_flag("--draft-anyway", model_.draft_anyway, "Run a pair that `compat` refuses")
+            ->group("Model")
+            ->needs(draft);
+        add("--speculate", model_.speculate, "off generates one token a step")->check(CLI::IsMember({"auto", "off"}));
+        add("--kernels", model_.kernels, "stock uses llama.cpp's own")->check(CLI::IsMember({"auto", "stock"}));
+        add("--threads", model_.threads, "By default, every physical core")->check(CLI::Range(1, 512));
+        add("--ctx", model_.context, "Tokens in the cache, for all requests together")->check(CLI::Range(2, 1 << 30));
+        add("--gpu-layers", model_.gpu_layers, "By default all, where there is a GPU")->check(CLI::Range(0, 9999));
+        add("--chat-template", model_.chat_template, "A Jinja file to use in place of the model's own")
+            ->type_name("FILE");
+        command.add_flag("--verbose", verbose_, "Show llama.cpp's log")->group("Model");
+    }
+
+    void add_request_flags(CLI::App& command) {
+        command.add_option("--system", request_.system, "A system message");
+        const std::array constraints{
+            command.add_option("--schema", request_.schema, "A JSON Schema, in JSON or YAML")->type_name("FILE"),
+            command.add_flag("--json", request_.json, "Any JSON object"),
+            command.add_option("--regex", request_.regex, "A regular expression for the whole answer"),
+            command.add_option("--grammar", request_.grammar, "A grammar in Lark or GBNF")->type_name("FILE"),
+            command.add_option("--choice", request_.choice, "One of a list, such as yes,no")};
+        for (std::size_t i = 0; i < constraints.size(); ++i) {
+            constraints.at(i)->group("Constraint");
+            for (std::size_t j = 0; j < i; ++j) constraints.at(i)->excludes(constraints.at(j));
+        }
+        for (std::size_t i = 0; i < number_flags.size(); ++i) {
+            add_list(command, number_flags.at(i).flag, request_.numbers[i].values, number_flags.at(i).help)
+                ->type_name("N")
+                ->group("Sampling");
+        }
+        add_list(command, "--stop", request_.stop, "Ends the answer before this text; repeatable")->group("Sampling");
+        add_list(command, "--logit-bias", request_.logit_bias, "Added to a token's logit; repeatable")
+            ->type_name("ID=BIAS")
+            ->group("Sampling");
+        command.add_flag("--stats", request_.stats, "Show the speed, and why speculation did or did not pay");
+        command.add_flag("--trace", request_.trace, "Colour each token by its origin");
+    }
+
+    void add_store_commands() {
+        add_command(app_, "pull", "Download or import a model, and print its path",
+                    [this] { return pull(model_.model); })
+            .add_option("MODEL", model_.model, model_help)
+            ->required();
+        CLI::App& models = add_command(app_, "models", "List the stored models", list_models);
+        add_command(models, "rm", "Remove a stored model", [this] { return remove_model(model_.model); })
+            .add_option("MODEL", model_.model, "As `models` lists it")
+            ->required();
+    }
+
+    void add_run() {
+        CLI::App& run = add_command(app_, "run", "Answer a prompt, or a file of requests", [this] {
+            return batch_ ? run_batch(model_, request_, *batch_) : run_prompt(model_, request_, prompt_, raw_);
+        });
+        add_model_flags(run);
+        run.add_option("PROMPT", prompt_, "The text, or - for standard input");
+        add_request_flags(run);
+        run.add_flag("--raw", raw_, "Continue the prompt, with no chat template")
+            ->excludes("--system")
+            ->excludes("--chat-template");
+        CLI::Option* batch =
+            run.add_option("--batch", batch_, R"(A {"custom_id", "body"} on each line; flags give defaults)")
+                ->type_name("FILE");
+        batch->excludes("PROMPT")->excludes("--raw")->excludes("--system")->excludes("--trace");
+        run.add_option("--parallel", model_.parallel, "Lines of the batch at once (1)")
+            ->check(CLI::Range(1, most_parallel))
+            ->needs(batch);
+    }
+
+    void add_chat() {
+        CLI::App& command = add_command(app_, "chat", "Talk with a model", [this] { return chat(model_, request_); });
+        add_model_flags(command);
+        add_request_flags(command);
+    }
+
+    void add_serve() {
+        CLI::App& command = add_command(app_, "serve", "Serve OpenAI's API", [this] {
+            model_.parallel = serve_parallel_;
+            return serve(model_, server_);
+        });
+        add_model_flags(command);
+        const auto not_empty = [](const std::string& value) { return value.empty() ? "it is empty" : ""; };
+        command.add_option("--host", server_.host, "The address to listen on (127.0.0.1)")->check(not_empty);
+        command.add_option("--port", server_.port, "0 picks a free one (8080)")->check(CLI::Range(0, 65535));
+        command.add_option("--parallel", serve_parallel_, "Requests at once (4)")->check(CLI::Range(1, most_parallel));
+        command.add_option("--api-key", server_.api_key, "Require this bearer token")
+            ->envname("SUREFOOT_API_KEY")
+            ->check(not_empty);
+    }
+
+    void add_compat() {
+        CLI::App& command = add_command(app_, "compat", "Say whether one model can draft for another", [this] {
+            return compat(model_.model, model_.draft.value_or(""), request_.json);
+        });
+        command.add_option("TARGET", model_.model, model_help)->required();
+        command.add_option("DRAFT", model_.draft, "The same")->required();
+        command.add_flag("--json", request_.json, "Print the verdict as JSON");
+    }
+
+    void add_bench() {
+        CLI::App& command = add_command(app_, "bench", "Measure the speed, also against other servers",
+                                        [this] { return run_bench(model_, bench_, program_); });
+        add_model_flags(command);
+        add_list(command, "--workload", bench_.workloads, "Requests as for run --batch; repeatable")->type_name("FILE");
+        add_list(command, "--peer", bench_.peers, "Another OpenAI-compatible server; repeatable")
+            ->type_name("NAME=URL");
+        add_list(command, "--variants", bench_.variants, "Some of default,draft,plain,stock")->delimiter(',');
+        command.add_option("--limit", bench_.limit, "An even sample of each workload")->check(CLI::PositiveNumber);
+        command.add_option("--out", bench_.out, "The report goes to OUT.json and OUT.svg (surefoot-bench)");
+    }
+
+    CLI::App app_{"Structured output and tool calls from a local model.", "surefoot"};
+    std::function<int()> action_;
+    std::string program_;
+    bool verbose_ = false;
+    ModelFlags model_;
+    RequestFlags request_;
+    std::optional<std::string> prompt_;
+    std::optional<std::string> batch_;
+    bool raw_ = false;
+    server::ServerOptions server_;
+    std::size_t serve_parallel_ = 4;
+    bench::Options bench_;
+};
+
+}  // namespace
+
+int dispatch(int count, const char* const* arguments) { return CommandLine().dispatch(count, arguments); }
+
+}  // namespace surefoot::cli

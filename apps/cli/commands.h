@@ -1,0 +1,30 @@
+// The commands that run a model. Each returns an exit status or throws Error.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/flags.h"
+
+namespace surefoot::bench {
+struct Options;
+}
+namespace surefoot::server {
+struct ServerOptions;
+}
+
+namespace surefoot::cli {
+
+inline constexpr int exit_success = 0;
+inline constexpr int exit_negative = 1;  // a negative verdict or an incomplete result
+inline constexpr int exit_error = 2;
+
+int run_prompt(const ModelFlags& model, const RequestFlags& request, const std::optional<std::string>& prompt,
+               bool raw);
+int run_batch(const ModelFlags& model, const RequestFlags& request, const std::string& file);
+int chat(const ModelFlags& model, const RequestFlags& request);
+int compat(const std::string& target, const std::string& draft, bool json);
+int run_bench(const ModelFlags& model, bench::Options options, const std::string& program);
+int serve(const ModelFlags& model, const server::ServerOptions& options);
+
+}  // namespace surefoot::cli

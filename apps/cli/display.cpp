@@ -1,0 +1,117 @@
+#include "cli/display.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include "base/utf8.h"
+#include "cli/console.h"
+
+namespace surefoot::cli {
+namespace {
+
+// Prints each token in the colour of its origin.
+class Trace {
+public:
+    void add(const Generated& token, const Vocabulary& vocabulary) {
+        if (!vocabulary.is_end(token.token)) print_note(paint(token.origin, utf8_.push(vocabulary.piece(token.token))));
+    }
+
+    void finish() {
+        std::string legend = utf8_.finish() + "\n";
+        for (std::size_t i = 0; i < origin_count; ++i) legend += paint(static_cast<Origin>(i), styles.at(i).name) + " ";
+        print_note(legend + "\n");
+    }
+
+private:
+    struct Style {
+        const char* name;
+        int colour;
+    };
+    static constexpr std::array<Style, origin_count> styles{
+        {{"sampled", 39}, {"forced", 34}, {"history", 32}, {"grammar", 36}, {"draft model", 35}}};
+
+    std::string paint(Origin origin, const std::string& text) const {
+        const Style& style = styles.at(static_cast<std::size_t>(origin));
+        if (text.empty()) return text;
+        return plain_ ? fmt::format("[{}:{}]", style.name[0], text)
+                      : fmt::format("\x1b[{}m{}\x1b[0m", style.colour, text);
+    }
+
+    Utf8Stream utf8_;
+    bool plain_ = std::getenv("NO_COLOR") != nullptr;
+};
+
+double rate(std::size_t count, double ms) { return ms > 0 ? 1000 * static_cast<double>(count) / ms : 0; }
+
+std::string verdict_on_speculation(const Timings& timings, bool speculates) {
+    if (!speculates) return "speculation is off";
+    const auto steps = static_cast<double>(timings.steps);
+    const double cost = steps + timings.token_cost * static_cast<double>(timings.forced_n + timings.draft_n);
+    const double share = timings.predicted_ms > 0 ? 1 / timings.predicted_ms : 0;
+    const double gain = static_cast<double>(timings.predicted_n) / std::max(cost, 1.0) *
+                        (1 - (timings.overhead_ms + timings.draft_model_ms) * share);
+    std::string line =
+        gain >= 1.05 ? fmt::format("speculation paid, about {:.1f}x: ", gain) : "speculation did not pay: ";
+    line += fmt::format("{} tokens were forced, and ", timings.forced_n);
+    line += timings.draft_n > 0 ? fmt::format("{} of {} guesses were right", timings.draft_n_accepted, timings.draft_n)
+                                : "no guess was likely enough";
+    line += fmt::format(", at {:.2f} of a step each; drafting, masks and planning took {:.1f}% of the time",
+                        timings.token_cost, 100 * timings.overhead_ms * share);
+    if (timings.draft_model_ms > 0)
+        line += fmt::format(", and the draft model {:.1f}%", 100 * timings.draft_model_ms * share);
+    return line;
+}
+
+}  // namespace
+
+std::string describe(const Timings& timings, const Engine& engine) {
+    std::string text =
+        fmt::format("prompt: {} tokens in {:.0f} ms, {:.1f} tokens/s; {} more came from the cache\n", timings.prompt_n,
+                    timings.prompt_ms, rate(timings.prompt_n, timings.prompt_ms), timings.cache_n);
+    text += fmt::format(
+        "answer: {} tokens in {:.0f} ms, {:.1f} tokens/s; {} steps, {:.2f} tokens a step", timings.predicted_n,
+        timings.predicted_ms, rate(timings.predicted_n, timings.predicted_ms), timings.steps,
+        static_cast<double>(timings.predicted_n) / static_cast<double>(std::max<std::size_t>(timings.steps, 1)));
+    if (timings.retries > 0) text += fmt::format("; {} retries", timings.retries);
+    return fmt::format("{}\n{}\nbatch invariance: {}\n", text, verdict_on_speculation(timings, engine.speculates()),
+                       engine.batch_invariant() ? "yes, the logits have the same bits in any batch"
+                                                : "no, so near-ties may fall differently in another batch");
+}
+
+Shown show_answer(Exchange& exchange, const Engine& engine, const RequestFlags& flags) {
+    // On a terminal, the trace is the answer.
+    const bool print_answer = !flags.trace || isatty(STDOUT_FILENO) == 0 || isatty(STDERR_FILENO) == 0;
+    Shown shown;
+    Trace trace;
+    Timings timings;
+    bool thinking = false;
+    while (const std::optional<Update> update = exchange.ticket.next()) {
+        if (update->error && !shown.text.empty()) print_note("\n");
+        if (update->error) throw Error(*update->error);
+        for (const Generated& token : update->tokens) {
+            if (flags.trace) trace.add(token, *engine.vocabulary());
+        }
+        if (!flags.trace) print_note(update->reasoning);
+        thinking |= !flags.trace && !update->reasoning.empty();
+        if (thinking && (!update->text.empty() || update->finish)) print_note("\n\n");
+        thinking &= update->text.empty();
+        if (print_answer) print_result(update->text);
+        shown.text += update->text;
+        shown.finish = update->finish.value_or(shown.finish);
+        timings = update->timings;
+    }
+    if (print_answer) print_result("\n");
+    if (flags.trace) trace.finish();
+    if (shown.finish == Finish::Length) {
+        print_note("finish reason: length; the answer was cut short by --max-tokens, --ctx or --stop\n");
+    }
+    if (flags.stats) print_note(describe(timings, engine));
+    return shown;
+}
+
+}  // namespace surefoot::cli

@@ -1,0 +1,48 @@
+// The command line's options as plain values, so that only arguments.cpp needs the parser.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace surefoot::cli {
+
+struct ModelFlags {
+    std::string model;
+    std::optional<std::string> draft;
+    bool draft_anyway = false;
+    std::string speculate = "auto";
+    std::string kernels = "auto";
+    int threads = 0;
+    std::size_t context = 0;
+    std::optional<int> gpu_layers;
+    std::optional<std::string> chat_template;
+    std::size_t parallel = 1;
+};
+
+// A flag that stands for one field of a request.
+struct RequestFlag {
+    std::string flag;
+    std::string field;
+    std::vector<std::string> values;  // as typed; empty if it was not given
+};
+
+struct RequestFlags {
+    std::vector<RequestFlag> numbers;
+    std::vector<std::string> stop;
+    std::vector<std::string> logit_bias;  // ID=BIAS
+    std::optional<std::string> system;
+    std::optional<std::string> schema;
+    bool json = false;
+    std::optional<std::string> regex;
+    std::optional<std::string> grammar;
+    std::optional<std::string> choice;
+    bool stats = false;
+    bool trace = false;
+
+    bool wants_json() const { return schema || json; }
+};
+
+}  // namespace surefoot::cli

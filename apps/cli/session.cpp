@@ -1,0 +1,115 @@
+#include "cli/session.h"
+
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "base/text_file.h"
+#include "chat/jinja.h"
+#include "cli/hub_commands.h"
+#include "constraint/schema_file.h"
+#include "engine/load.h"
+
+namespace surefoot::cli {
+namespace {
+
+constexpr int default_max_tokens = 4096;
+
+Json number_of(const std::string& flag, const std::string& text) {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    if (text.empty() || *end != '\0')
+        throw Error(ErrorCode::InvalidInput, fmt::format("{} needs a number, not \"{}\"", flag, text));
+    // A seed has more digits than a double holds.
+    return Json::accept(text) ? parse_json(text, flag) : Json(value);
+}
+
+Json choices_of(std::string_view list) {
+    Json choices = Json::array();
+    for (std::size_t at = 0, comma = 0; comma != std::string_view::npos; at = comma + 1) {
+        comma = list.find(',', at);
+        const std::string_view choice = trim_left(trim_right(list.substr(at, comma - at)));
+        if (choice.empty())
+            throw Error(ErrorCode::InvalidInput, "--choice needs words between its commas, as in yes,no");
+        choices.push_back(choice);
+    }
+    return choices;
+}
+
+}  // namespace
+
+std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare_slots) {
+    TemplateSources templates;
+    if (flags.chat_template) {
+        templates.chat = read_text_file(*flags.chat_template);
+        if (templates.chat.empty()) throw Error(ErrorCode::InvalidInput, *flags.chat_template + " is empty");
+        const Jinja must_parse(templates.chat);
+    }
+    LoadOptions options{.threads = flags.threads,
+                        .context = flags.context,
+                        .parallel = flags.parallel,
+                        .spare_slots = spare_slots,
+                        .speculate = flags.speculate != "off",
+                        .draft_anyway = flags.draft_anyway};
+    const std::string path = locate_model(flags.model);
+    if (flags.draft) options.draft = locate_model(*flags.draft);
+    const auto model = std::make_shared<const Model>(
+        path, ModelOptions{.kernels = flags.kernels == "stock" ? Kernels::Stock : Kernels::Auto,
+                           .gpu_layers = flags.gpu_layers});
+    if (!flags.chat_template) {
+        templates = {model->metadata("tokenizer.chat_template"), model->metadata("tokenizer.chat_template.tool_use")};
+    }
+    // Clients see the name, and need not see this machine's folders.
+    const std::string name = path == flags.model ? std::filesystem::path(path).filename().string() : flags.model;
+    return std::make_unique<Service>(load_engine(model, options), name, templates);
+}
+
+Json body_of(const RequestFlags& flags) {
+    Json body = Json::object();
+    for (const RequestFlag& number : flags.numbers) {
+        if (!number.values.empty()) body[number.field] = number_of(number.flag, number.values.back());
+    }
+    if (!flags.stop.empty()) body["stop"] = flags.stop;
+    for (const std::string& term : flags.logit_bias) {
+        const std::size_t equals = term.find('=');
+        if (equals == std::string::npos)
+            throw Error(ErrorCode::InvalidInput, "--logit-bias needs ID=BIAS, as in 15043=-100");
+        body["logit_bias"][term.substr(0, equals)] = number_of("--logit-bias", term.substr(equals + 1));
+    }
+    if (flags.schema) body["json_schema"] = read_schema_file(*flags.schema);
+    if (flags.json) body["response_format"] = {{"type", "json_object"}};
+    if (flags.regex) body["structured_outputs"]["regex"] = *flags.regex;
+    if (flags.grammar) body["structured_outputs"]["grammar"] = read_text_file(*flags.grammar);
+    if (flags.choice) body["structured_outputs"]["choice"] = choices_of(*flags.choice);
+    return body;
+}
+
+Json interactive_body_of(const RequestFlags& flags) {
+    Json body{{"temperature", 0}, {"max_tokens", default_max_tokens}, {"stream", true}};
+    body.update(body_of(flags));
+    return body;
+}
+
+Exchange start(Service& service, Endpoint endpoint, const Json& body, const RequestFlags& flags, const Hooks& hooks) {
+    try {
+        return service.start(endpoint, body, hooks);
+    } catch (const Error& error) {
+        std::map<std::string, std::string> names{{"stop", "--stop"},
+                                                 {"logit_bias", "--logit-bias"},
+                                                 {"json_schema", flags.schema.value_or("")},
+                                                 {"structured_outputs.regex", "--regex"},
+                                                 {"structured_outputs.grammar", flags.grammar.value_or("")},
+                                                 {"structured_outputs.choice", "--choice"}};
+        for (const RequestFlag& number : flags.numbers) names[number.field] = number.flag;
+        const std::string message = error.what();
+        const auto name = names.find(error.param());
+        if (name == names.end() || !message.starts_with(error.param())) throw;
+        throw Error(error.code(), name->second + message.substr(error.param().size()));
+    }
+}
+
+}  // namespace surefoot::cli
