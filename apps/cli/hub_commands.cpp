@@ -14,6 +14,7 @@
 #include "hub/hub.h"
 #include "hub/settings.h"
 #include "hub/store.h"
+#include "model/model.h"
 
 namespace surefoot::cli {
 namespace {
@@ -41,7 +42,10 @@ std::string locate_model(const std::string& model) {
 }
 
 int pull(const std::string& model) {
-    fmt::print("{}\n", locate_model(model));
+    const std::string path = locate_model(model);
+    // Nothing has looked inside a file that the user named.
+    if (path == model) describe_model(path);
+    fmt::print("{}\n", path);
     return 0;
 }
 

@@ -49,6 +49,11 @@ std::string without_prefix(const std::string& name) {
 std::vector<Conversion> match_tensors(const Architecture& model, const Safetensors& weights) {
     std::map<std::string, const SourceTensor*> unused;
     for (const auto& [name, tensor] : weights.tensors()) unused[without_prefix(name)] = &tensor;
+    // Tied tensors are saved once, under either name.
+    if (model.tied_output && unused.contains("lm_head.weight")) {
+        unused.emplace(std::ranges::find(model.tensors, "token_embd.weight", &TensorRule::target)->source,
+                       unused["lm_head.weight"]);
+    }
     std::vector<Conversion> conversions;
     for (const TensorRule& rule : model.tensors) {
         if (!rule.values.empty()) {

@@ -64,7 +64,7 @@ StoredModel read_model(const fs::path& folder) {
 std::vector<StoredModel> models_in(const fs::path& source) {
     std::vector<StoredModel> models;
     for (const fs::path& folder : children_of(source)) {
-        if (folder.filename() != ".new" && !children_of(folder).empty()) models.push_back(read_model(folder));
+        if (!children_of(folder).empty()) models.push_back(read_model(folder));
     }
     std::ranges::sort(models, {}, &StoredModel::quant);
     return models;
@@ -77,7 +77,10 @@ bool answers_to(const StoredModel& model, const std::string& quant) {
 }  // namespace
 
 Store::Writer::Writer(const Store& store, const ModelName& name, const PullObserver& observer)
-    : folder_(store.folder_of(name)), lock_(store.lock_file(name)) {
+    : folder_(store.folder_of(name)),
+      lock_(store.lock_file(name)),
+      new_folder_(store.root_ / ".new" / lock_->path().filename()) {
+    store.remove_abandoned_work();
     while (!lock_->try_lock()) {
         observer({"waiting for", "another pull of " + name.source});
         std::this_thread::sleep_for(std::chrono::milliseconds(50));
@@ -122,6 +125,14 @@ std::unique_ptr<File> Store::lock_file(const ModelName& name) const {
     return std::make_unique<File>(root_ / ".locks" / id, File::Access::Write);
 }
 
+// A process that is killed during an import leaves a file as large as the model.
+void Store::remove_abandoned_work() const {
+    for (const fs::path& folder : children_of(root_ / ".new")) {
+        const File lock(root_ / ".locks" / folder.filename(), File::Access::Write);
+        if (lock.try_lock()) fs::remove_all(folder);
+    }
+}
+
 std::optional<StoredModel> Store::find(const ModelName& name) const {
     for (const StoredModel& model : list(name)) {
         if (model.whole && answers_to(model, name.quant)) return model;
@@ -134,6 +145,7 @@ std::vector<StoredModel> Store::list(const ModelName& name) const { return model
 std::vector<StoredModel> Store::list() const {
     std::vector<StoredModel> models;
     for (const fs::path& owner : children_of(root_)) {
+        if (owner.filename().string().starts_with('.')) continue;
         for (const fs::path& source : children_of(owner)) {
             for (const StoredModel& model : models_in(source)) models.push_back(model);
         }
@@ -143,6 +155,7 @@ std::vector<StoredModel> Store::list() const {
 }
 
 StoredModel Store::remove(const ModelName& name) const {
+    remove_abandoned_work();
     std::vector<StoredModel> models = list(name);
     if (!name.quant.empty()) {
         std::erase_if(models, [&](const StoredModel& model) { return !answers_to(model, name.quant); });
@@ -162,7 +175,6 @@ StoredModel Store::remove(const ModelName& name) const {
         throw Error(ErrorCode::Busy, name.source + " is being pulled; stop that pull or wait for it");
     const fs::path folder = folder_of(name);
     fs::remove_all(folder / (model.quant.empty() ? ".download" : model.quant));
-    fs::remove_all(folder / ".new");
     std::error_code not_empty;
     fs::remove(folder, not_empty);
     return model;

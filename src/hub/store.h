@@ -2,8 +2,8 @@
 //
 //   ROOT/v1/OWNER/REPO/QUANT/      a model: its GGUF files and entry.json
 //   ROOT/v1/OWNER/REPO/.download/  what a pull has fetched so far
-//   ROOT/v1/OWNER/REPO/.new/       a model that is being put together
-//   ROOT/v1/@folders/ID/           the same for a folder on this machine
+//   ROOT/v1/@folders/ID/QUANT/     the import of a folder on this machine
+//   ROOT/v1/.new/ID/               a model that is being put together by whoever has locked ROOT/v1/.locks/ID
 //
 // "v1" is the format's version. A model's folder appears by one rename, so readers need no lock.
 #pragma once
@@ -47,7 +47,7 @@ public:
         // Survives a failed pull.
         std::filesystem::path download_folder() const { return folder_ / ".download"; }
         // Starts empty and does not survive.
-        std::filesystem::path new_folder() const { return folder_ / ".new"; }
+        const std::filesystem::path& new_folder() const { return new_folder_; }
 
         // Makes these files of new_folder() the model. Returns the first one's new path.
         std::filesystem::path publish(const StoredModel& model, const std::vector<std::string>& files);
@@ -55,6 +55,7 @@ public:
     private:
         std::filesystem::path folder_;
         std::unique_ptr<File> lock_;
+        std::filesystem::path new_folder_;
     };
 
     explicit Store(const std::filesystem::path& root) : root_(std::filesystem::absolute(root) / "v1") {}
@@ -72,6 +73,7 @@ public:
 private:
     std::filesystem::path folder_of(const ModelName& name) const;
     std::unique_ptr<File> lock_file(const ModelName& name) const;
+    void remove_abandoned_work() const;
 
     std::filesystem::path root_;
 };

@@ -143,6 +143,13 @@ TEST_F(Importing, TiedOutputIsStoredOnce) {
                      .contains("output.weight"));
 }
 
+TEST_F(Importing, ATiedEmbeddingMayBeSavedAsTheOutput) {
+    Checkpoint checkpoint("qwen3");
+    checkpoint.config["tie_word_embeddings"] = true;
+    checkpoint.tensors.erase("model.embed_tokens.weight");
+    EXPECT_TRUE(Gguf(import(checkpoint)).floats("token_embd.weight") == checkpoint.tensors["lm_head.weight"].values);
+}
+
 TEST_F(Importing, ReadsRopeSettingsInBothSpellings) {
     const auto logits = [&](const char* patch) { return logits_of(import_patched(&Checkpoint::config, patch)); };
     const auto old_style = logits(R"({"rope_theta": 50, "rope_scaling": {"type": "linear", "factor": 2}})");

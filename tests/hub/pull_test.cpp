@@ -251,6 +251,15 @@ TEST_F(Pulling, AFailedWriteLeavesNoModelAndKeepsTheDownload) {
     EXPECT_EQ(hub_.requests().back().range, "bytes=3000-");
 }
 
+TEST_F(Pulling, ClearsWhatAKilledImportLeftButNotWorkInProgress) {
+    const Store::Writer running(store_, parse_model_name("other/repo"), {});
+    const fs::path abandoned = running.new_folder().parent_path() / "0123";
+    fs::create_directory(abandoned);
+    pull();
+    EXPECT_FALSE(fs::exists(abandoned));
+    EXPECT_TRUE(fs::exists(running.new_folder()));
+}
+
 TEST_F(Pulling, AStoreThatCannotBeCreatedIsNamed) {
     scratch_.write("store", "a file");
     EXPECT_ERROR(pull(), Io, "SUREFOOT_MODELS");
