@@ -67,7 +67,7 @@ set(cargo_options --release --locked ${features} --manifest-path ${manifest} --t
 # `cargo clippy` would compile every dependency again. This lints the glue against the ones that are already built.
 add_custom_target(clippy
     COMMAND ${with_rust_flags} RUSTC_WORKSPACE_WRAPPER=clippy-driver
-            ${SUREFOOT_CARGO} rustc ${cargo_options} --crate-type lib -- -D warnings
+            ${SUREFOOT_CARGO} rustc ${cargo_options} --crate-type lib -- -D warnings -C opt-level=0
     USES_TERMINAL VERBATIM)
 
 # The archive is copied, so that build folders with different options can share one Cargo folder.
