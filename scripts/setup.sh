@@ -38,9 +38,11 @@ find_missing() {
     need ninja-build "Ninja" command -v ninja
     need pkgconf "pkg-config" command -v pkg-config
     # Debian 12's own rustc is too old.
-    local rust="rustc cargo"
-    if grep -qsx 'VERSION_ID="12"' /etc/os-release; then rust="rustc-web cargo-web"; fi
-    need "$rust" "Rust $rust_version or later, with Cargo (with rustup: rustup update)" at_least "$rust_version" cargo
+    local rust="rustc cargo" rust_source="from rustup"
+    if is_debian && grep -qx 'VERSION_ID="12"' /etc/os-release; then
+        rust="rustc-web cargo-web" rust_source="from rustup, or rustc-web from bookworm-security"
+    fi
+    need "$rust" "Rust $rust_version or later, with Cargo ($rust_source)" at_least "$rust_version" cargo
     need libclang-dev "clang and libclang" has_libclang
     need ca-certificates "CA certificates" has_certificates
     need libfmt-dev "fmt" pkg-config --exists fmt
