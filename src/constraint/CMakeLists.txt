@@ -1,4 +1,16 @@
+find_package(yaml-cpp REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp)  # before 0.8
+    add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
+
 surefoot_library(constraint
-    SOURCES guide.cpp deep_stack.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp token_tables.cpp validator.cpp
+    SOURCES deep_stack.cpp guide.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp token_tables.cpp
+            validator.cpp yaml.cpp
+            gbnf/lexemes.cpp gbnf/parse.cpp gbnf/write.cpp
+            regex/char_set.cpp regex/cursor.cpp regex/regex.cpp regex/terminal.cpp
+            schema/array_writer.cpp schema/container_passes.cpp schema/dialect.cpp schema/document.cpp
+            schema/emptiness.cpp schema/explanation.cpp schema/formats.cpp schema/keywords.cpp schema/logic_passes.cpp
+            schema/numbers.cpp schema/object_writer.cpp schema/probe.cpp schema/references.cpp schema/rewriter.cpp
+            schema/rules.cpp schema/scalar_writer.cpp schema/shape.cpp schema/value_passes.cpp schema/writer.cpp
     PUBLIC surefoot_model
-    PRIVATE deps::llguidance)
+    PRIVATE deps::llguidance yaml-cpp::yaml-cpp)

@@ -38,6 +38,9 @@ void surefoot_validator_free(SurefootValidator* validator);
 
 namespace surefoot {
 
+// The error of a matcher whose mask is empty.
+inline constexpr const char* dead_end = "NoExtensionBias";
+
 // Takes over a text that the glue returned.
 inline std::optional<std::string> take_text(char* text) {
     const std::unique_ptr<char, void (*)(char*)> owner(text, surefoot_text_free);

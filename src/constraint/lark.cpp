@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "constraint/gbnf/gbnf.h"
+#include "constraint/regex/terminal.h"
 
 namespace surefoot {
 
@@ -26,9 +28,14 @@ std::string lark_literal(std::string_view text) {
 }
 
 std::string lark_from_regex(std::string_view regex) {
-    std::string out;
-    for (const char c : regex) out += c == '/' && !out.ends_with('\\') ? "\\/" : std::string(1, c);
-    return "start: /" + out + "/\n";
+    const Terminal terminal = whole_text_terminal(parse_regex(regex).root);
+    if (!terminal.lacks.empty()) {
+        throw Error(ErrorCode::InvalidConstraint,
+                    fmt::format("a regex constraint cannot enforce {}: leave it out, or make the regex the \"pattern\" "
+                                "of a JSON Schema, which is checked after generation",
+                                terminal.lacks));
+    }
+    return fmt::format("start: TEXT\nTEXT: {}\n", terminal.lark);
 }
 
 std::string lark_from_choices(const std::vector<std::string>& choices) {
@@ -42,6 +49,9 @@ std::string lark_from_choices(const std::vector<std::string>& choices) {
     return fmt::format("start: CHOICE{}\nCHOICE: {}\n", optional ? "?" : "", terminal);
 }
 
-std::string lark_from_grammar(std::string_view grammar) { return std::string(grammar); }
+std::string lark_from_grammar(std::string_view grammar) {
+    if (grammar.starts_with("\xEF\xBB\xBF")) grammar.remove_prefix(3);
+    return is_gbnf(grammar) ? lark_from_gbnf(grammar) : std::string(grammar);
+}
 
 }  // namespace surefoot

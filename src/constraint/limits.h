@@ -11,9 +11,11 @@ inline constexpr std::size_t reference_depth = 512;          // subschemas that 
 inline constexpr std::size_t reference_expansion = 1000000;  // such subschemas in all, with references written out
 inline constexpr std::size_t grammar_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t grammar_rules = 400000;  // rules and groups
+inline constexpr std::size_t grammar_depth = 256;     // groups inside each other, in GBNF
 inline constexpr std::size_t regex_bytes = 100000;
 inline constexpr std::size_t regex_depth = 64;
 inline constexpr std::size_t regex_repeat = 1000000;
+inline constexpr std::size_t regex_probes = 2000;  // combinations of regexes in one schema; the rest are checked later
 inline constexpr std::size_t regex_compiled_bytes = std::size_t{64} << 20;
 inline constexpr std::size_t regex_backtracking = 1000000;  // steps for one string
 

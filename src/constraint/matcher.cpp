@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <mutex>
 #include <utility>
 
@@ -17,20 +18,6 @@
 
 namespace surefoot {
 namespace {
-
-LlgConstraintInit settings(const TokenTables& tables) {
-    LlgConstraintInit init;
-    llg_constraint_init_set_defaults(&init, tables.tokenizer());
-    init.log_stderr_level = 0;
-    init.limits.verbose_errors = false;
-    // llguidance's defaults refuse the largest real schemas. These allow ten times their size.
-    init.limits.max_items_in_row *= 25;
-    init.limits.step_max_items *= 20;
-    init.limits.initial_lexer_fuel *= 20;
-    init.limits.step_lexer_fuel *= 10;
-    init.limits.max_grammar_size *= 8;
-    return init;
-}
 
 // An upper bound on how deeply llguidance recurses while it compiles the grammar.
 std::size_t count_rules(const std::string& lark) {
@@ -62,20 +49,40 @@ std::string shortened(std::string reason) {
     return reason.size() > longest ? to_valid_utf8(reason.substr(0, longest)) + "..." : reason;
 }
 
+Tokens text_tokens_named_in(std::string_view lark, const Vocabulary& vocabulary) {
+    Tokens tokens;
+    for (std::size_t at = 0; (at = lark.find("<[", at)) != std::string_view::npos;) {
+        at += 2;
+        Token token = -1;
+        std::from_chars(lark.data() + at, lark.data() + lark.size(), token);
+        if (vocabulary.contains(token) && !vocabulary.is_control(token)) tokens.push_back(token);
+    }
+    return tokens;
+}
+
 }  // namespace
+
+struct Matcher::Origin {
+    Matcher start;
+    Tokens named;
+};
 
 Matcher::Matcher(std::shared_ptr<const TokenTables> tables, const std::string& lark)
     : tables_(std::move(tables)), state_(nullptr, surefoot_matcher_free) {
-    const LlgConstraintInit init = settings(*tables_);
+    const LlgConstraintInit init = tables_->settings();
     with_deep_stack(count_rules(lark),
                     [&] { state_.reset(surefoot_matcher_new(&init, lark.data(), lark.size(), &can_rollback_)); });
     throw_if_failed(ErrorCode::InvalidConstraint, "cannot compile the grammar");
+    Tokens named = text_tokens_named_in(lark, tables_->vocabulary());
+    if (!named.empty()) origin_ = std::make_shared<const Origin>(Origin{*this, std::move(named)});
 }
 
 Matcher::Matcher(const Matcher& other)
     : tables_(other.tables_),
       state_(surefoot_matcher_clone(other.state_.get()), surefoot_matcher_free),
-      can_rollback_(other.can_rollback_) {}
+      can_rollback_(other.can_rollback_),
+      origin_(other.origin_),
+      history_(other.history_) {}
 
 Matcher::Matcher(Matcher&& other) noexcept = default;
 Matcher::~Matcher() = default;
@@ -84,6 +91,8 @@ Matcher& Matcher::operator=(Matcher other) noexcept {
     std::swap(tables_, other.tables_);
     std::swap(state_, other.state_);
     std::swap(can_rollback_, other.can_rollback_);
+    std::swap(origin_, other.origin_);
+    std::swap(history_, other.history_);
     return *this;
 }
 
@@ -91,7 +100,7 @@ void Matcher::throw_if_failed(ErrorCode code, std::string_view context) const {
     const auto error = take_text(surefoot_matcher_error(state_.get()));
     if (!error) return;
     const std::string reason = shortened(*error);
-    if (reason == "NoExtensionBias") throw Error(ErrorCode::NoToken, "the constraint allows no token here");
+    if (reason == dead_end) throw Error(ErrorCode::NoToken, "the constraint allows no token here");
     throw Error(mentions_a_limit(reason) ? ErrorCode::TooLarge : code, fmt::format("{}: {}", context, reason));
 }
 
@@ -154,6 +163,7 @@ std::string Matcher::forced_bytes() {
 }
 
 void Matcher::advance(Token token) {
+    if (origin_) history_.push_back(token);
     if (surefoot_matcher_advance(state_.get(), static_cast<std::uint32_t>(token))) return;
     throw_if_failed(ErrorCode::InvalidConstraint, "the constraint refused a token");
 }
@@ -169,6 +179,18 @@ bool Matcher::accepts(TokenSpan tokens) {
 }
 
 void Matcher::rollback(std::size_t count) {
+    if (origin_ && count <= history_.size()) {
+        const bool replay = std::ranges::any_of(TokenSpan(history_).last(count), [this](Token token) {
+            return std::ranges::count(origin_->named, token) > 0;
+        });
+        history_.resize(history_.size() - count);
+        if (replay) {
+            Matcher fresh = origin_->start;
+            for (const Token token : history_) fresh.advance(token);
+            state_ = std::move(fresh.state_);
+            return;
+        }
+    }
     if (count == 0 || surefoot_matcher_rollback(state_.get(), count)) return;
     throw_if_failed(ErrorCode::Internal, "cannot roll the constraint back");
 }

@@ -58,6 +58,12 @@ private:
     std::shared_ptr<const TokenTables> tables_;
     std::unique_ptr<SurefootMatcher, void (*)(SurefootMatcher*)> state_;
     bool can_rollback_ = false;
+
+    // llguidance miscounts when it rolls back over a forced `<[id]>` that is a text token. Only for a grammar with such
+    // ids, these allow a replay from the start instead.
+    struct Origin;
+    std::shared_ptr<const Origin> origin_;
+    Tokens history_;
 };
 
 // Compiles Lark grammars for one vocabulary, and keeps the most recently used ones. Safe to share between threads; one

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/json_fwd.h"
 
@@ -19,11 +20,25 @@ struct Violation {
     std::size_t end = 0;
 };
 
+// A keyword that constrains something.
+struct Enforcement {
+    std::string pointer;  // JSON pointer to its subschema
+    std::string keyword;
+    bool by_mask = true;  // if not, the mask enforces it in part at most, and it is checked afterwards
+};
+
 // Immutable, cheap to copy, and safe to share between threads.
 class Schema {
 public:
     // Throws InvalidConstraint for a broken schema or one that nothing satisfies, and TooLarge past a limit.
+    // The most recently used schemas are kept, so making one again is cheap.
     explicit Schema(const Json& schema);
+
+    // The same, but it also takes a schema that nothing satisfies. Its lark() is then empty.
+    static Schema even_if_unsatisfiable(const Json& schema);
+
+    // Why nothing satisfies the schema, or an empty text. Only contradictions in what the mask enforces are found.
+    const std::string& contradiction() const;
 
     // A self-contained Lark expression that compiles and matches one instance, written with ", " and ": " and with no
     // whitespace around it. It may span several lines, and stands in a rule, not in a terminal.
@@ -35,8 +50,15 @@ public:
     // Checks a JSON text against the original schema.
     std::optional<Violation> check(std::string_view text) const;
 
+    std::vector<Enforcement> enforcement() const;
+
+    // One sentence for each keyword that has no effect or looks misspelt.
+    const std::vector<std::string>& warnings() const;
+
 private:
     struct Compiled;
+    Schema() = default;
+
     std::shared_ptr<const Compiled> compiled_;
 };
 

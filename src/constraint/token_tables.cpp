@@ -82,4 +82,30 @@ TokenTables::TokenTables(std::shared_ptr<const Vocabulary> vocabulary)
     }
 }
 
+LlgConstraintInit TokenTables::settings() const {
+    LlgConstraintInit init;
+    llg_constraint_init_set_defaults(&init, tokenizer_.get());
+    init.log_stderr_level = 0;
+    init.limits.verbose_errors = false;
+    // llguidance's defaults refuse the largest real schemas. These allow ten times their size.
+    init.limits.max_items_in_row *= 25;
+    init.limits.step_max_items *= 20;
+    init.limits.initial_lexer_fuel *= 20;
+    init.limits.step_lexer_fuel *= 10;
+    init.limits.max_grammar_size *= 8;
+    init.limits.max_lexer_states *= 8;
+    return init;
+}
+
+std::shared_ptr<const Vocabulary> byte_vocabulary() {
+    std::vector<Vocabulary::Entry> entries(256);
+    for (std::size_t byte = 0; byte < entries.size(); ++byte) entries[byte].piece = static_cast<char>(byte);
+    const auto encoder = [](std::string_view text, bool /*at_start*/) {
+        Tokens tokens;
+        for (const char byte : text) tokens.push_back(static_cast<unsigned char>(byte));
+        return tokens;
+    };
+    return std::make_shared<const Vocabulary>(std::move(entries), encoder, Vocabulary::Framing{});
+}
+
 }  // namespace surefoot

@@ -5,6 +5,7 @@
 
 #include "model/vocabulary.h"
 
+struct LlgConstraintInit;
 struct LlgTokenizer;
 
 namespace surefoot {
@@ -16,11 +17,15 @@ public:
     explicit TokenTables(std::shared_ptr<const Vocabulary> vocabulary);
 
     const Vocabulary& vocabulary() const { return *vocabulary_; }
-    const LlgTokenizer* tokenizer() const { return tokenizer_.get(); }
+    // For a matcher over these tables.
+    LlgConstraintInit settings() const;
 
 private:
     std::shared_ptr<const Vocabulary> vocabulary_;
     std::unique_ptr<LlgTokenizer, void (*)(LlgTokenizer*)> tokenizer_;
 };
+
+// Each byte is a token and nothing else is, for following a grammar without a model.
+std::shared_ptr<const Vocabulary> byte_vocabulary();
 
 }  // namespace surefoot

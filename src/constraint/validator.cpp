@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/utf8.h"
+#include "constraint/deep_stack.h"
 #include "constraint/glue.h"
 #include "constraint/limits.h"
 #include "constraint/outline.h"
@@ -102,6 +103,12 @@ Violation locate(const Json& report, std::string_view text, const Outline& root)
     return violation(pointer, keyword, reason_of(fault), value.begin, value.end);
 }
 
+std::size_t depth_of(const Outline& value) {
+    std::size_t depth = 0;
+    for (const Outline& child : value.children) depth = std::max(depth, depth_of(child));
+    return depth + 1;
+}
+
 Violation syntax_violation(std::string_view text) {
     std::string reason = "it is not JSON";
     try {
@@ -117,10 +124,14 @@ Json parse_report(const std::string& text) { return Json::parse(text); }
 
 }  // namespace
 
-Validator::Validator(const Json& schema) {
+Validator::Validator(const Json& schema, std::size_t subschemas, std::size_t reference_depth)
+    : reference_depth_(reference_depth) {
     SurefootValidator* validator = nullptr;
-    const auto error = take_text(surefoot_validator_new(dump_compact(schema).c_str(), limits::regex_compiled_bytes,
-                                                        limits::regex_backtracking, &validator));
+    std::optional<std::string> error;
+    with_deep_stack(subschemas, [&] {
+        error = take_text(surefoot_validator_new(dump_compact(schema).c_str(), limits::regex_compiled_bytes,
+                                                 limits::regex_backtracking, &validator));
+    });
     if (error) {
         const Json report = parse_report(*error);
         throw Error(ErrorCode::InvalidConstraint,
@@ -137,9 +148,12 @@ std::optional<Violation> Validator::check(std::string_view text) const {
     const auto root = outline_of(text);
     if (!root) return syntax_violation(text);
     if (auto repeated = repeated_key(text, *root, "")) return repeated;
-    const auto report = take_text(surefoot_validator_check(validator_.get(), std::string(text).c_str()));
-    if (!report) return std::nullopt;
-    return locate(parse_report(*report), text, *root);
+    std::optional<Violation> found;
+    with_deep_stack(depth_of(*root) * reference_depth_, [&] {
+        const auto report = take_text(surefoot_validator_check(validator_.get(), std::string(text).c_str()));
+        if (report) found = locate(parse_report(*report), text, *root);
+    });
+    return found;
 }
 
 }  // namespace surefoot

@@ -17,8 +17,9 @@ namespace surefoot {
 // Immutable, and safe to share between threads.
 class Validator {
 public:
-    // Takes a schema in standard spelling. Throws InvalidConstraint.
-    explicit Validator(const Json& schema);
+    // Takes a schema in standard spelling. Throws InvalidConstraint. `subschemas` is how many it has, and
+    // `reference_depth` how many of them apply to one value, one inside the other: the crate recurses along both.
+    explicit Validator(const Json& schema, std::size_t subschemas = 1, std::size_t reference_depth = 1);
 
     // Also refuses a text that is not JSON or that repeats a key.
     std::optional<Violation> check(std::string_view text) const;
@@ -27,6 +28,7 @@ public:
 
 private:
     std::shared_ptr<SurefootValidator> validator_;
+    std::size_t reference_depth_;
 };
 
 }  // namespace surefoot

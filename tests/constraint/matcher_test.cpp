@@ -119,6 +119,17 @@ TEST_F(MatcherTest, ARollbackForgetsTheMaskOfTheAbandonedDraft) {
     EXPECT_TRUE(matcher.mask().has(*vocabulary->find("x?")));
 }
 
+TEST_F(MatcherTest, RollsBackOverATextTokenThatTheGrammarNamesById) {
+    const std::string name = std::to_string(*vocabulary->find("name"));
+    Matcher matcher = compiler.compile("start: \"a\" <[" + name + "]> \"b\" <[^257]> \"c\"");
+    for (int round = 0; round < 2; ++round) {
+        EXPECT_EQ(forced(matcher), round == 0 ? "a|name|b|" : "name|b|");
+        matcher.advance(*vocabulary->find("true"));
+        EXPECT_EQ(forced(matcher), "c|");
+        matcher.rollback(4);
+    }
+}
+
 TEST_F(MatcherTest, AcceptsAnySplitAndSurvivesBadTokens) {
     Matcher matcher = compiler.compile(R"(start: "name")");
     EXPECT_TRUE(matcher.accepts(Tokens{'n', 'a'}));

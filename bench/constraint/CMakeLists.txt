@@ -1,0 +1,2 @@
+add_executable(constraint_bench constraint_bench.cpp)
+target_link_libraries(constraint_bench PRIVATE surefoot_constraint)

@@ -1,0 +1,75 @@
+// A context-free grammar under construction. Equal rules are shared, and those that derive no text are left out, so
+// the mask never leads into a dead end.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "constraint/regex/cursor.h"
+
+namespace surefoot::schema {
+
+struct Symbol {
+    std::size_t id = 0;
+    Repetition times{1, 1};
+
+    Symbol repeated(Repetition repetition) const { return {id, repetition}; }
+};
+
+using Alternatives = std::vector<std::vector<Symbol>>;
+
+struct Member {
+    Symbol symbol;  // a key, a colon and a value
+    bool required = false;
+    bool declared = true;      // in a "properties"
+    bool may_be_late = false;  // once skipped, it may still come wherever other keys may
+};
+
+// Members that keep their order among themselves.
+using Chain = std::vector<Member>;
+
+class Rules {
+public:
+    Symbol literal(std::string_view text);
+    // `body` is in Lark's syntax, and must match some text.
+    Symbol terminal(const std::string& body);
+    Symbol nested_grammar(const std::string& expression);
+
+    Symbol rule(Alternatives alternatives);
+    // For a rule that may refer to itself.
+    Symbol declare();
+    void define(Symbol declared, Alternatives alternatives);
+
+    // An object whose chains may interleave, with at most `most_interleaved` members in all. Any number of `other` may
+    // come once the declared, required members stand.
+    Symbol interleaved(std::vector<Chain> chains, Symbol other);
+    static constexpr std::size_t most_interleaved = 64;
+
+    // A `%lark {...}` expression, or nothing if `start` derives no text.
+    std::optional<std::string> lark(Symbol start) const;
+
+private:
+    enum class Kind : std::uint8_t { Literal, Terminal, Nested, Rule, Interleaved };
+
+    struct Entry {
+        Kind kind;
+        std::string text;
+        Alternatives alternatives;  // for Interleaved, one: what it cannot do without, then `other`
+        std::vector<Chain> chains;
+    };
+
+    class Printer;
+
+    Symbol shared(const std::string& key, Entry entry);
+    Symbol added(Entry entry);
+    std::vector<bool> productive() const;
+
+    std::vector<Entry> entries_;
+    std::unordered_map<std::string, std::size_t> by_content_;
+};
+
+}  // namespace surefoot::schema

@@ -1,0 +1,172 @@
+// The Writer's terminals: listed values, numbers and strings.
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "constraint/regex/terminal.h"
+#include "constraint/schema/formats.h"
+#include "constraint/schema/numbers.h"
+#include "constraint/schema/writer.h"
+
+namespace surefoot::schema {
+namespace {
+
+// Any escape is allowed. A surrogate pair counts as one character, and half of one is not allowed.
+constexpr std::string_view any_character =
+    R"((?:[^"\\\x00-\x1F]|\\["\\\/bfnrt]|\\u(?:[0-9a-ce-fA-CE-F][0-9a-fA-F]{3}|[dD][0-7][0-9a-fA-F]{2})"
+    R"(|[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})))";
+
+std::vector<std::string> excluded_of(const Shape& shape, Types types) {
+    std::vector<std::string> texts;
+    for (const Json* value : shape.excluded) {
+        if ((type_of(*value) & types) != 0) texts.push_back(identity_of(*value));
+    }
+    return texts;
+}
+
+// For 0.01 it is 2. Nothing for a factor that is no such power of ten.
+std::optional<std::size_t> decimal_places(double factor) {
+    for (std::size_t places = 0; places <= 15; ++places) {
+        if (factor == 1 / std::pow(10.0, static_cast<double>(places))) return places;
+    }
+    return std::nullopt;
+}
+
+// One of the conditions on a string, and the keywords to blame if it has to be left out.
+struct Condition {
+    std::string lark;
+    std::vector<std::string_view> keywords;
+};
+
+}  // namespace
+
+std::vector<const Json*> Writer::listed_values(const Shape& shape) {
+    for (const Json* value : shape.excluded) {
+        if (shape.values || (shape.types & type_of(*value) & (type::array | type::object)) == 0) continue;
+        for (const char* keyword : {"const", "enum"}) rewriter_.loosen(shape, keyword);
+    }
+    if (!shape.values) {
+        static const Json constants = {nullptr, true, false};
+        std::vector<const Json*> values;
+        for (const Json& constant : constants) {
+            if (rewriter_.admits(shape, constant)) values.push_back(&constant);
+        }
+        return values;
+    }
+    if ((shape.types & (type::array | type::object)) == 0) return *shape.values;
+    for (const Term& source : shape.sources) {
+        for (const Clause& clause : rewriter_.document().node(*source.schema).clauses) {
+            const std::string_view name = clause.keyword->name;
+            if (clause.keyword->role == Role::Children || name == "required" || name == "uniqueItems" ||
+                name.starts_with("depend")) {
+                rewriter_.loosen(source, name);
+            }
+        }
+    }
+    return *shape.values;
+}
+
+std::optional<Symbol> Writer::number(const Shape& shape) {
+    NumberSpelling spelling{.whole = (shape.types & type::fraction) == 0};
+    if ((shape.types & type::integer) == 0) rewriter_.loosen(shape, "type");
+    const std::vector<std::string> excluded = excluded_of(shape, type::number);
+
+    bool other_factor = false;
+    for (const Json* factor : shape.number.multiples) {
+        const auto places = decimal_places(factor->get<double>());
+        spelling.places = std::min(spelling.places, places.value_or(unbounded));
+        other_factor = other_factor || !places;
+    }
+    const std::string regex = number_regex(shape.number, spelling);
+    if (regex.empty()) return std::nullopt;
+    // The validator divides in binary, which can differ from counting decimal digits.
+    if (!shape.number.multiples.empty() && !spelling.whole) rewriter_.loosen(shape, "multipleOf");
+    if (!excluded.empty() && (other_factor || !spelling.whole)) {
+        for (const char* keyword : {"const", "enum"}) rewriter_.loosen(shape, keyword);
+    }
+    if (other_factor) {
+        if (auto symbol = multiple(shape, spelling.whole)) return symbol;
+        rewriter_.loosen(shape, "multipleOf");
+    }
+    if (excluded.empty()) return rules_.terminal("/" + regex + "/");
+    const std::string terminal = fmt::format("/{}/ & ~(\"-0\" | {})", regex, any_literal(excluded));
+    return probed(terminal) == Probe::Empty ? std::nullopt : std::optional(rules_.terminal(terminal));
+}
+
+// Only llguidance's own JSON compiler can write remainders.
+std::optional<Symbol> Writer::multiple(const Shape& shape, bool whole) {
+    const NumberShape& number = shape.number;
+    const Json& factor = *number.multiples[0];
+    if (number.multiples.size() > 1 || (whole && type_of(factor) != type::integer)) return std::nullopt;
+    Json schema = {{"x-guidance", {{"whitespace_flexible", false}}},
+                   {"type", whole ? "integer" : "number"},
+                   {"multipleOf", factor}};
+    for (const bool low : {true, false}) {
+        const Bound& bound = low ? number.low : number.high;
+        if (std::isinf(bound.value)) continue;
+        if (std::abs(bound.value) > 1e15L) return std::nullopt;
+        const char* open = low ? "exclusiveMinimum" : "exclusiveMaximum";
+        const char* closed = low ? "minimum" : "maximum";
+        schema[bound.open ? open : closed] = static_cast<double>(bound.value);
+    }
+    const std::string expression = "%json " + dump_compact(schema);
+    return probed(expression) == Probe::Usable ? std::optional(rules_.nested_grammar(expression)) : std::nullopt;
+}
+
+std::string Writer::strings(const Shape& shape) {
+    std::vector<Condition> conditions;
+    Repetition possible;
+    bool simple = true;
+    for (const auto& [regex, negated] : shape.string.patterns) {
+        const auto terminal = pattern_terminal(regex);
+        if (!terminal || !terminal->lacks.empty()) rewriter_.loosen(shape, "pattern");
+        if (!terminal || (negated && !terminal->lacks.empty())) continue;
+        conditions.push_back({negated ? "~(" + terminal->lark + ")" : terminal->lark, {"pattern"}});
+        simple = simple && terminal->simple;
+        if (!negated) possible = terminal->length;
+    }
+    for (const std::string_view name : shape.string.formats) {
+        const Format& format = *find_format(name);
+        if (!format.exact) rewriter_.loosen(shape, "format");
+        if (!format.terminal.empty()) conditions.push_back({format.terminal, {"format"}});
+    }
+    const Repetition length = practical(shape.string.length);
+    if (length.min > possible.min || length.max < possible.max) {
+        conditions.push_back({json_string_of_length(length), {"minLength", "maxLength"}});
+    }
+    if (const auto excluded = excluded_of(shape, type::string); !excluded.empty()) {
+        conditions.push_back({"~(" + any_literal(excluded) + ")", {"const", "enum"}});
+    }
+
+    // What llguidance cannot manage together is left out, from the last condition on.
+    for (;; conditions.pop_back()) {
+        const bool positive = std::ranges::any_of(conditions, [](const Condition& c) { return c.lark[0] != '~'; });
+        std::string body = positive ? "" : json_string_of_length({});
+        for (const Condition& condition : conditions) body += (body.empty() ? "" : " & ") + condition.lark;
+        const bool certain = conditions.empty() || (simple && positive && conditions.size() == 1);
+        const Probe verdict = certain ? Probe::Usable : probed(body);
+        if (verdict != Probe::Unusable) return verdict == Probe::Usable ? body : "";
+        for (const std::string_view keyword : conditions.back().keywords) rewriter_.loosen(shape, keyword);
+    }
+}
+
+std::optional<Symbol> Writer::string(const Shape& shape) {
+    if (shape.string.patterns.empty() && shape.string.formats.empty() && shape.excluded.empty()) {
+        return rules_.terminal(fmt::format("/\"{}{}\"/", any_character, practical(shape.string.length).suffix()));
+    }
+    const std::string body = strings(shape);
+    return body.empty() ? std::nullopt : std::optional(rules_.terminal(body));
+}
+
+std::optional<Terminal> pattern_terminal(std::string_view regex) {
+    try {
+        return json_string_terminal(parse_regex(regex).root);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+}  // namespace surefoot::schema

@@ -1,0 +1,56 @@
+#include "constraint/schema/shape.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+
+namespace surefoot::schema {
+
+Types type_of(const Json& value) {
+    if (value.is_number()) {
+        const auto number = value.get<double>();
+        return std::trunc(number) == number ? type::integer : type::fraction;
+    }
+    if (value.is_structured()) return value.is_array() ? type::array : type::object;
+    if (value.is_string()) return type::string;
+    return value.is_null() ? type::null : type::boolean;
+}
+
+std::string identity_of(const Json& value) {
+    if (value.is_number_float() && type_of(value) == type::integer) {
+        return fmt::format("{:.0f}", value.get<double>() + 0.0);  // the sum turns -0 into 0
+    }
+    if (!value.is_structured()) return dump_compact(value);
+    std::vector<std::string> parts;
+    for (const auto& entry : value.items()) parts.push_back(dump_compact(entry.key()) + identity_of(entry.value()));
+    std::ranges::sort(parts);
+    std::string identity = value.is_array() ? "[" : "{";
+    for (const std::string& part : parts) identity += part + ",";
+    return identity + "]";
+}
+
+Term Term::always() {
+    static const Json anything = true;
+    return {&anything};
+}
+
+bool NumberShape::holds(long double value) const {
+    return (low.open ? value > low.value : value >= low.value) &&
+           (high.open ? value < high.value : value <= high.value);
+}
+
+Terms& ArrayShape::item(std::size_t index) {
+    if (prefix.size() <= index) prefix.resize(index + 1, rest);
+    return prefix[index];
+}
+
+void ArrayShape::constrain_from(std::size_t index, const Term& term) {
+    if (index > 0) item(index - 1);
+    for (std::size_t i = index; i < prefix.size(); ++i) prefix[i].push_back(term);
+    rest.push_back(term);
+}
+
+}  // namespace surefoot::schema

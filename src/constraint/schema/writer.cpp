@@ -1,0 +1,82 @@
+#include "constraint/schema/writer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "constraint/lark.h"
+#include "constraint/limits.h"
+
+namespace surefoot::schema {
+
+Repetition practical(Repetition count) {
+    constexpr std::size_t beyond_any_text = 1'000'000'000;
+    return {std::min(count.min, beyond_any_text), count.max > beyond_any_text ? unbounded : count.max};
+}
+
+std::size_t reduced(std::size_t count, std::size_t taken) {
+    return count == unbounded ? unbounded : count - std::min(count, taken);
+}
+
+std::string any_literal(const std::vector<std::string>& texts) {
+    std::string body;
+    for (const std::string& text : texts) body += (body.empty() ? "" : " | ") + lark_literal(text);
+    return body;
+}
+
+std::optional<std::string> Writer::write(const Json& schema) {
+    const Symbol start = value({Term{&schema}});
+    while (!unwritten_.empty()) {
+        const auto [terms, symbol] = std::move(unwritten_.back());
+        unwritten_.pop_back();
+        rules_.define(symbol, alternatives(rewriter_.expand(terms)));
+    }
+    return rules_.lark(start);
+}
+
+Symbol Writer::value(const Terms& terms) {
+    const auto [it, fresh] = values_.try_emplace(rewriter_.simplified(terms));
+    if (fresh) {
+        it->second = rules_.declare();
+        unwritten_.emplace_back(*it);
+    }
+    return it->second;
+}
+
+Alternatives Writer::alternatives(const Shapes& shapes) {
+    Alternatives result;
+    std::set<std::size_t> seen;
+    const auto add = [&](const std::optional<Symbol>& symbol) {
+        if (symbol && seen.insert(symbol->id).second) result.push_back({*symbol});
+    };
+    std::vector<std::string> literals;
+    for (const Shape& shape : shapes) {
+        for (const Json* listed : listed_values(shape)) {
+            literals.push_back(dump_spaced(*listed));
+            if (type_of(*listed) != type::integer || std::abs(listed->get<double>()) >= 1e15) continue;
+            // A whole number is written plainly, and also with .0 unless the schema asks for an integer.
+
+            literals.push_back(identity_of(*listed));
+            if ((shape.types & type::fraction) != 0) literals.push_back(identity_of(*listed) + ".0");
+        }
+        if (shape.values) continue;
+        if ((shape.types & type::number) != 0) add(number(shape));
+        if ((shape.types & type::string) != 0) add(string(shape));
+        if ((shape.types & type::array) != 0) add(array(shape));
+        if ((shape.types & type::object) != 0) add(object(shape));
+    }
+    std::ranges::sort(literals);
+    literals.erase(std::unique(literals.begin(), literals.end()), literals.end());
+    if (!literals.empty()) add(rules_.terminal(any_literal(literals)));
+    return result;
+}
+
+Probe Writer::probed(const std::string& terminal) {
+    if (const auto known = probes_.find(terminal); known != probes_.end()) return known->second;
+    if (probes_.size() >= limits::regex_probes) return Probe::Unusable;
+    return probes_[terminal] =
+               probe(fmt::format("start: {}\n", terminal.starts_with('%') ? terminal : "T\nT: " + terminal));
+}
+
+}  // namespace surefoot::schema
