@@ -9,6 +9,12 @@ use llguidance::api::TopLevelGrammar;
 use llguidance::ffi::LlgConstraintInit;
 use llguidance::Matcher;
 
+unsafe fn copy_out<T: Copy>(values: &[T], out: *mut T, capacity: usize) -> usize {
+    let count = values.len().min(capacity);
+    from_raw_parts_mut(out, count).copy_from_slice(&values[..count]);
+    count
+}
+
 #[no_mangle]
 unsafe extern "C" fn surefoot_matcher_new(
     init: &LlgConstraintInit,
@@ -73,10 +79,16 @@ unsafe extern "C" fn surefoot_matcher_forced_bytes(
     out: *mut u8,
     capacity: usize,
 ) -> usize {
-    let bytes = matcher.compute_ff_bytes();
-    let size = bytes.len().min(capacity);
-    from_raw_parts_mut(out, size).copy_from_slice(&bytes[..size]);
-    size
+    copy_out(&matcher.compute_ff_bytes(), out, capacity)
+}
+
+#[no_mangle]
+unsafe extern "C" fn surefoot_matcher_forced_tokens(
+    matcher: &mut Matcher,
+    out: *mut u32,
+    capacity: usize,
+) -> usize {
+    copy_out(&matcher.compute_ff_tokens(), out, capacity)
 }
 
 #[no_mangle]

@@ -11,7 +11,7 @@ namespace surefoot {
 namespace {
 
 constexpr std::size_t bytes_per_level = std::size_t{8} << 10;
-constexpr std::size_t levels_on_any_stack = 48;
+constexpr std::size_t levels_on_any_stack = 160;
 // Only the pages that are touched take memory.
 constexpr std::size_t least_bytes = std::size_t{8} << 20;
 constexpr std::size_t most_bytes = std::size_t{1} << 30;

@@ -26,6 +26,7 @@ bool surefoot_matcher_complete(SurefootMatcher* matcher);
 bool surefoot_matcher_advance(SurefootMatcher* matcher, std::uint32_t token);
 std::size_t surefoot_matcher_accepted(SurefootMatcher* matcher, const std::int32_t* tokens, std::size_t count);
 std::size_t surefoot_matcher_forced_bytes(SurefootMatcher* matcher, char* out, std::size_t capacity);
+std::size_t surefoot_matcher_forced_tokens(SurefootMatcher* matcher, std::int32_t* out, std::size_t capacity);
 bool surefoot_matcher_rollback(SurefootMatcher* matcher, std::size_t count);
 
 // These two return null, or {"message", "pointer"?, "keyword"?, "location"?, "key"?, "branches"?}. "branches" holds a

@@ -24,8 +24,8 @@ std::size_t count_rules(const std::string& lark) {
     if (lark.size() > limits::grammar_bytes) {
         throw Error(ErrorCode::TooLarge, fmt::format("the grammar is larger than {} MiB", limits::grammar_bytes >> 20));
     }
-    const auto rules = static_cast<std::size_t>(
-        std::ranges::count_if(lark, [](char c) { return c == '\n' || c == '(' || c == '[' || c == '{'; }));
+    const auto rules =
+        static_cast<std::size_t>(std::ranges::count_if(lark, [](char c) { return c == '\n' || c == '('; }));
     if (rules > limits::grammar_rules) {
         throw Error(ErrorCode::TooLarge,
                     fmt::format("the grammar has more than {} rules and groups", limits::grammar_rules));
@@ -81,8 +81,9 @@ Matcher::Matcher(const Matcher& other)
     : tables_(other.tables_),
       state_(surefoot_matcher_clone(other.state_.get()), surefoot_matcher_free),
       can_rollback_(other.can_rollback_),
-      origin_(other.origin_),
-      history_(other.history_) {}
+      path_(other.path_),
+      position_(other.position_),
+      origin_(other.origin_) {}
 
 Matcher::Matcher(Matcher&& other) noexcept = default;
 Matcher::~Matcher() = default;
@@ -92,7 +93,8 @@ Matcher& Matcher::operator=(Matcher other) noexcept {
     std::swap(state_, other.state_);
     std::swap(can_rollback_, other.can_rollback_);
     std::swap(origin_, other.origin_);
-    std::swap(history_, other.history_);
+    std::swap(path_, other.path_);
+    std::swap(position_, other.position_);
     return *this;
 }
 
@@ -107,6 +109,10 @@ void Matcher::throw_if_failed(ErrorCode code, std::string_view context) const {
 TokenMask Matcher::mask() {
     const Vocabulary& vocabulary = tables_->vocabulary();
     TokenMask mask(vocabulary.size());
+    if (const auto token = forced_token()) {
+        mask.add(*token);
+        return mask;
+    }
     surefoot_matcher_mask(state_.get(), mask.words().data(), mask.words().size());
     const auto extra = static_cast<Token>(vocabulary.size());
     if (mask.has(extra)) mask.remove(extra);
@@ -141,6 +147,21 @@ void Matcher::keep_opening_quote_whole(TokenMask& mask) {
     }
 }
 
+std::optional<Token> Matcher::forced_token() {
+    throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
+    if (position_ == path_.size() || !path_[position_].forced) {
+        std::array<Token, 256> tokens{};
+        const TokenSpan span(tokens.data(), surefoot_matcher_forced_tokens(state_.get(), tokens.data(), tokens.size()));
+        const Vocabulary& vocabulary = tables_->vocabulary();
+        const auto end =
+            std::ranges::find_if(span, [&](Token t) { return !vocabulary.contains(t) || vocabulary.is_end(t); });
+        if (end == span.begin()) return std::nullopt;
+        path_.resize(position_);
+        for (auto token = span.begin(); token != end; ++token) path_.push_back({*token, true});
+    }
+    return path_[position_].token;
+}
+
 // A grammar may spell out the end token as its last symbol.
 bool Matcher::completed_by(Token end) const {
     Matcher ahead(*this);
@@ -163,7 +184,11 @@ std::string Matcher::forced_bytes() {
 }
 
 void Matcher::advance(Token token) {
-    if (origin_) history_.push_back(token);
+    if (position_ == path_.size() || path_[position_].token != token) {
+        path_.resize(position_);
+        path_.push_back({token, false});
+    }
+    ++position_;
     if (surefoot_matcher_advance(state_.get(), static_cast<std::uint32_t>(token))) return;
     throw_if_failed(ErrorCode::InvalidConstraint, "the constraint refused a token");
 }
@@ -179,20 +204,16 @@ bool Matcher::accepts(TokenSpan tokens) {
 }
 
 void Matcher::rollback(std::size_t count) {
-    if (origin_ && count <= history_.size()) {
-        const bool replay = std::ranges::any_of(TokenSpan(history_).last(count), [this](Token token) {
-            return std::ranges::count(origin_->named, token) > 0;
-        });
-        history_.resize(history_.size() - count);
-        if (replay) {
-            Matcher fresh = origin_->start;
-            for (const Token token : history_) fresh.advance(token);
-            state_ = std::move(fresh.state_);
-            return;
-        }
+    if (count > position_) throw Error(ErrorCode::Internal, "cannot roll the constraint back past its start");
+    position_ -= count;
+    const auto named = [this](const Step& step) { return std::ranges::count(origin_->named, step.token) > 0; };
+    if (origin_ && std::ranges::any_of(std::span(path_).subspan(position_, count), named)) {
+        Matcher fresh = origin_->start;
+        for (const Step& step : std::span(path_).first(position_)) fresh.advance(step.token);
+        state_ = std::move(fresh.state_);
+    } else if (count > 0 && !surefoot_matcher_rollback(state_.get(), count)) {
+        throw_if_failed(ErrorCode::Internal, "cannot roll the constraint back");
     }
-    if (count == 0 || surefoot_matcher_rollback(state_.get(), count)) return;
-    throw_if_failed(ErrorCode::Internal, "cannot roll the constraint back");
 }
 
 struct GrammarCompiler::Shared {

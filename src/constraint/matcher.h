@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 #include "base/token.h"
@@ -52,6 +54,7 @@ private:
     Matcher(std::shared_ptr<const TokenTables> tables, const std::string& lark);
 
     void throw_if_failed(ErrorCode code, std::string_view context) const;
+    std::optional<Token> forced_token();
     bool completed_by(Token end) const;
     void keep_opening_quote_whole(TokenMask& mask);
 
@@ -59,11 +62,19 @@ private:
     std::unique_ptr<SurefootMatcher, void (*)(SurefootMatcher*)> state_;
     bool can_rollback_ = false;
 
-    // llguidance miscounts when it rolls back over a forced `<[id]>` that is a text token. Only for a grammar with such
-    // ids, these allow a replay from the start instead.
+    // The first `position_` tokens have been passed. Those after them are known to be forced, which saves encoding the
+    // rest of a forced span again for each of its tokens.
+    struct Step {
+        Token token;
+        bool forced;
+    };
+    std::vector<Step> path_;
+    std::size_t position_ = 0;
+
+    // llguidance miscounts when it rolls back over a forced `<[id]>` that is a text token. A grammar with such ids is
+    // replayed from here instead.
     struct Origin;
     std::shared_ptr<const Origin> origin_;
-    Tokens history_;
 };
 
 // Compiles Lark grammars for one vocabulary, and keeps the most recently used ones. Safe to share between threads; one

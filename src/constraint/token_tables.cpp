@@ -42,15 +42,23 @@ Tokens spell(const Vocabulary& vocabulary, std::string_view bytes) {
     }
 }
 
-std::size_t tokenize(const void* vocabulary, const std::uint8_t* bytes, std::size_t size, std::uint32_t* out,
-                     std::size_t capacity) noexcept {
-    const Tokens tokens =
-        spell(*static_cast<const Vocabulary*>(vocabulary), {reinterpret_cast<const char*>(bytes), size});
-    std::copy_n(tokens.begin(), std::min(tokens.size(), capacity), out);
-    return tokens.size();
-}
+// llguidance takes whole classes of tokens at once where the grammar allows all their texts. These are its own classes,
+// without the two line separators that a regex's dot excludes.
+constexpr std::array<const char*, 5> slices{R"([\x20\x0A\x0D\x09]+)", R"([^"\\\x00-\x1F\x7F\u2028\u2029]{1,10})",
+                                            R"([^"\\\x00-\x1F\x7F\u2028\u2029]{1,30})",
+                                            R"([^"\\\x00-\x1F\x7F\u2028\u2029]+)", nullptr};
 
 }  // namespace
+
+std::size_t TokenTables::tokenize(const void* tables, const std::uint8_t* bytes, std::size_t size, std::uint32_t* out,
+                                  std::size_t capacity) noexcept {
+    const TokenTables& self = *static_cast<const TokenTables*>(tables);
+    const std::string text(bytes, bytes + size);
+    const auto tokens =
+        self.encoded_.get(text, [&] { return std::make_shared<const Tokens>(spell(self.vocabulary(), text)); });
+    std::copy_n(tokens->begin(), std::min(tokens->size(), capacity), out);
+    return tokens->size();
+}
 
 TokenTables::TokenTables(std::shared_ptr<const Vocabulary> vocabulary)
     : vocabulary_(std::move(vocabulary)), tokenizer_(nullptr, llg_free_tokenizer) {
@@ -74,7 +82,8 @@ TokenTables::TokenTables(std::shared_ptr<const Vocabulary> vocabulary)
     init.token_lens = lengths.data();
     init.token_bytes = reinterpret_cast<const std::uint8_t*>(bytes.data());
     init.tokenize_fn = tokenize;
-    init.tokenize_user_data = vocabulary_.get();
+    init.tokenize_user_data = this;
+    init.slices = slices.data();
     std::array<char, 256> error{};
     tokenizer_.reset(llg_new_tokenizer_v2(&init, error.data(), error.size()));
     if (!tokenizer_) {

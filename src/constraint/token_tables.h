@@ -1,8 +1,11 @@
-// A vocabulary as llguidance sees it. Building it takes up to a second; after that it is immutable.
+// A vocabulary as llguidance sees it. Building it takes up to a second; after that it is safe to share between threads.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 
+#include "constraint/recent.h"
 #include "model/vocabulary.h"
 
 struct LlgConstraintInit;
@@ -21,7 +24,12 @@ public:
     LlgConstraintInit settings() const;
 
 private:
+    static std::size_t tokenize(const void* tables, const std::uint8_t* bytes, std::size_t size, std::uint32_t* out,
+                                std::size_t capacity) noexcept;
+
     std::shared_ptr<const Vocabulary> vocabulary_;
+    // The same few texts are forced again and again, and encoding one costs more than a mask.
+    mutable Recent<Tokens> encoded_{4096, std::size_t{1} << 20};
     std::unique_ptr<LlgTokenizer, void (*)(LlgTokenizer*)> tokenizer_;
 };
 

@@ -130,6 +130,17 @@ TEST_F(MatcherTest, RollsBackOverATextTokenThatTheGrammarNamesById) {
     }
 }
 
+TEST_F(MatcherTest, AForcedSpanIsForgottenOnlyWhenTheTextBeforeItChanges) {
+    Matcher matcher = compiler.compile(R"(start: "a" "123" | "b" "456")");
+    matcher.advance('a');
+    EXPECT_EQ(forced(matcher), "1|2|3|");
+    matcher.rollback(2);
+    EXPECT_EQ(forced(matcher), "2|3|");
+    matcher.rollback(4);
+    matcher.advance('b');
+    EXPECT_EQ(forced(matcher), "4|5|6|");
+}
+
 TEST_F(MatcherTest, AcceptsAnySplitAndSurvivesBadTokens) {
     Matcher matcher = compiler.compile(R"(start: "name")");
     EXPECT_TRUE(matcher.accepts(Tokens{'n', 'a'}));

@@ -145,6 +145,11 @@ TEST(Rewriting, ALargeDiscriminatedUnionStaysExact) {
     expect_schema(Json{{"type", "object"}, {"oneOf", branches}}.dump(), {R"({"kind": 99})"}, {R"({"kind": 100})"});
 }
 
+TEST(Rewriting, AConstantHidesNoOtherAlternative) {
+    expect_schema(R"({"anyOf": [{"enum": [["ab"], {"b": 1, "a": [2]}]}, {"type": "array", "items": {"const": "ac"}}]})",
+                  {R"(["ab"])", R"(["ac", "ac"])", R"({"a": [2.0], "b": 1})"}, {R"(["ab", "ac"])", R"({"b": 1})"});
+}
+
 TEST(Rewriting, Not) {
     expect_schema(R"({"type": "string", "not": {"anyOf": [{"enum": ["a"]}, {"pattern": "^x"}]}})", {R"("b")"},
                   {R"("a")", R"("\u0061")", R"("xy")"});

@@ -98,6 +98,7 @@ public:
         }
         result_.length = length_of(regex);
         result_.lark = slashed(regex) + conditions;
+        result_.matches_everything = result_.lark == slashed(padding);
         return result_;
     }
 
@@ -166,10 +167,5 @@ private:
 Terminal whole_text_terminal(const RegexNode& regex) { return Writer(false).terminal(regex); }
 
 Terminal json_string_terminal(const RegexNode& regex) { return Writer(true).terminal(regex); }
-
-std::string json_string_of_length(Repetition length) {
-    static const std::string character = CharSet::everything().json_regex();
-    return fmt::format("/\"{}{}\"/", character, length.suffix());
-}
 
 }  // namespace surefoot

@@ -16,6 +16,7 @@ struct Terminal {
     Repetition length;
     // False if it may match nothing at all, or be hard to compile.
     bool simple = true;
+    bool matches_everything = false;
 };
 
 // The texts that the regex matches from end to end.
@@ -23,8 +24,5 @@ Terminal whole_text_terminal(const RegexNode& regex);
 
 // The JSON strings, quotes included, in which the regex finds a match.
 Terminal json_string_terminal(const RegexNode& regex);
-
-// The JSON strings of that many characters, each in its one spelling.
-std::string json_string_of_length(Repetition length);
 
 }  // namespace surefoot

@@ -169,7 +169,8 @@ std::string magnitudes(long double from, long double to, NumberSpelling spelling
 // The nearest value inside the bound. `inwards` is 1 for a lower bound and -1 for an upper one.
 long double closed(const Bound& bound, int inwards, bool whole) {
     constexpr double largest = std::numeric_limits<double>::max();
-    const long double value = std::clamp<long double>(bound.value, -largest, largest);
+    // Spelling out the largest double would triple the regex of every plain number.
+    const long double value = std::isinf(bound.value) ? std::copysign(1e308, bound.value) : bound.value;
     const long double rounded = inwards > 0 ? std::ceil(value) : std::floor(value);
     if (whole && (!bound.open || rounded != value)) return rounded;
     if (whole && std::abs(value) < 0x1p63L) return value + inwards;

@@ -1,5 +1,5 @@
 // A regex for the JSON numbers in a range. The digits are bounded, since small models run on in them, yet every double
-// and every 128-bit integer keeps a spelling.
+// up to 1e308 and every 128-bit integer keeps a spelling.
 #pragma once
 
 #include <cstddef>

@@ -173,11 +173,11 @@ Alternatives Writer::other_members(const Shape& shape, const Shapes& names) {
         const Terms terms = terms_of(object, keys_of_class.patterns, ignored);
         if (forbids(terms)) continue;
         std::string terminal = keys_of_class.terminal + unlisted;
-        const bool endless = keys_of_class.terminal == json_string_of_length({});
+        const bool endless = keys_of_class.terminal == strings_of(plain_character, {});
         const Probe verdict = endless ? Probe::Usable : probed(terminal);
         if (verdict == Probe::Unusable) {
             for (const char* keyword : {"patternProperties", "propertyNames"}) rewriter_.loosen(shape, keyword);
-            terminal = json_string_of_length({}) + unlisted;
+            terminal = strings_of(plain_character, {}) + unlisted;
         }
         if (verdict != Probe::Empty) members.push_back({member(rules_.terminal(terminal), terms)});
     }
@@ -215,15 +215,15 @@ std::vector<Writer::KeyClass> Writer::key_classes(const Shape& shape, const std:
             ignored.insert(regex);
             continue;
         }
-        const bool everything = pattern->lark == json_string_of_length({});
+
         for (std::size_t i = classes.size(); i-- > 0;) {
             KeyClass inside = classes[i];
             inside.patterns.insert(regex);
-            if (everything) {
+            if (pattern->matches_everything) {
                 classes[i] = std::move(inside);
                 continue;
             }
-            const bool uncut = inside.terminal == json_string_of_length({});
+            const bool uncut = inside.terminal == strings_of(plain_character, {});
             inside.terminal = uncut ? pattern->lark : inside.terminal + " & " + pattern->lark;
             if (!uncut && probed(inside.terminal) == Probe::Empty) continue;
             classes[i].terminal += " & ~(" + pattern->lark + ")";

@@ -1,6 +1,7 @@
 #include "constraint/schema/rules.h"
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include <fmt/core.h>
@@ -8,8 +9,25 @@
 #include "base/error.h"
 #include "constraint/lark.h"
 #include "constraint/limits.h"
+#include "constraint/regex/char_set.h"
 
 namespace surefoot::schema {
+
+std::string strings_of(std::string_view character, Repetition length) {
+    if (length.max == 0) return R"("\"\"")";  // Lark has no {0,0}
+    return fmt::format(R"("\""{}{}"\"")", character, length.suffix());
+}
+
+std::string with_characters(std::string rules) {
+    // A surrogate pair counts as one character, and half of one is not allowed.
+    constexpr std::string_view any =
+        R"([^"\\\x00-\x1F]|\\["\\\/bfnrt]|\\u([0-9a-ce-fA-CE-F][0-9a-fA-F]{3}|[dD][0-7][0-9a-fA-F]{2})"
+        R"(|[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}))";
+    static const std::string plain = CharSet::everything().json_regex();
+    if (rules.find(any_character) != std::string::npos) rules += fmt::format("{}:/{}/\n", any_character, any);
+    if (rules.find(plain_character) != std::string::npos) rules += fmt::format("{}:/{}/\n", plain_character, plain);
+    return rules;
+}
 
 Symbol Rules::added(Entry entry) {
     if (entries_.size() == limits::grammar_rules) {
@@ -98,6 +116,7 @@ std::vector<bool> Rules::productive() const {
     return derives;
 }
 
+// Writes no space that Lark can do without: llguidance takes as long to read one as to read a name.
 class Rules::Printer {
 public:
     explicit Printer(const Rules& rules) : entries_(rules.entries_), derives_(rules.productive()) {}
@@ -111,10 +130,10 @@ public:
             if (entry.kind == Kind::Interleaved) {
                 out += interleaved(name, entry);
             } else {
-                out += fmt::format("{}: {}\n", name, entry.kind == Kind::Rule ? body(entry) : entry.text);
+                out += fmt::format("{}:{}\n", name, entry.kind == Kind::Rule ? body(entry) : entry.text);
             }
         }
-        return out + "}";
+        return with_characters(std::move(out)) + "}";
     }
 
 private:
@@ -138,10 +157,12 @@ private:
             std::string written;
             for (const Symbol& symbol : sequence) {
                 if (!derives_[symbol.id] || symbol.times.max == 0) continue;
-                written += (written.empty() ? "" : " ") + mention(symbol.id);
+                const std::string name = mention(symbol.id);
+                const bool joins = !written.empty() && std::isdigit(static_cast<unsigned char>(written.back())) != 0;
+                written += joins && name[0] != '"' ? " " + name : name;
                 if (symbol.times != Repetition{1, 1}) written += symbol.times.suffix();
             }
-            out += (out.empty() ? "" : " | ") + (written.empty() ? "\"\"" : written);
+            out += (out.empty() ? "" : "|") + (written.empty() ? "\"\"" : written);
         }
         return out;
     }
@@ -153,8 +174,8 @@ private:
         const auto add = [&](Symbol member, const std::string& condition, std::uint64_t bits, bool may_lead) {
             if (!derives_[member.id]) return;
             const std::string written = mention(member.id);
-            if (may_lead) first += fmt::format(R"( | "{{" {} {}-rest::{:#x})", written, name, bits);
-            later += fmt::format("\n | \", \" {} {}-rest::bit_or({:#x}) %if {}", written, name, bits, condition);
+            if (may_lead) first += fmt::format(R"(|"{{"{} {}-rest::{:#x})", written, name, bits);
+            later += fmt::format("|\", \"{} {}-rest::bit_or({:#x})%if {}", written, name, bits, condition);
         };
         const std::string complete = required_stand(entry.chains, false);
         const std::string open = required_stand(entry.chains, true);
@@ -166,7 +187,7 @@ private:
                 std::string condition = both(fmt::format("is_zeros([{}:{}])", bit, end), due);
                 if (member.may_be_late) {
                     const std::string late = both(fmt::format("bit_clear({})", bit), open);
-                    condition = open == "true" ? late : fmt::format("or({}, {})", condition, late);
+                    condition = open == due ? late : fmt::format("or({},{})", condition, late);
                 }
                 add(member.symbol, condition, std::uint64_t{1} << bit, due == "true");
                 if (member.required) due = fmt::format("bit_set({})", bit);
@@ -174,13 +195,13 @@ private:
             }
         }
         add(entry.alternatives[0].back(), open, 0, open == "true");
-        if (complete == "true") first += R"( | "{" "}")";
-        if (later.empty()) return fmt::format("{}: {}\n", name, first.substr(3));
-        return fmt::format("{0}: {1}\n{0}-rest::_ : \"}}\" %if {2}{3}\n", name, first.substr(3), complete, later);
+        if (complete == "true") first += R"(|"{""}")";
+        if (later.empty()) return fmt::format("{}:{}\n", name, first.substr(1));
+        return fmt::format("{0}:{1}\n{0}-rest::_:\"}}\"%if {2}{3}\n", name, first.substr(1), complete, later);
     }
 
     static std::string both(const std::string& a, const std::string& b) {
-        return b == "true" ? a : fmt::format("and({}, {})", a, b);
+        return b == "true" ? a : fmt::format("and({},{})", a, b);
     }
 
     // A chain's last required member stands only if the earlier ones do.

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -31,6 +32,16 @@ struct Member {
 
 // Members that keep their order among themselves.
 using Chain = std::vector<Member>;
+
+// The terminals for a character of a JSON string, which any terminal's body may name.
+inline constexpr std::string_view any_character = "CHAR";     // in any spelling
+inline constexpr std::string_view plain_character = "PLAIN";  // escaped only if it must be
+
+// The body of a terminal for the JSON strings of that many such characters.
+std::string strings_of(std::string_view character, Repetition length);
+
+// The rules, followed by the definitions of the characters that they name.
+std::string with_characters(std::string rules);
 
 class Rules {
 public:

@@ -14,11 +14,6 @@
 namespace surefoot::schema {
 namespace {
 
-// Any escape is allowed. A surrogate pair counts as one character, and half of one is not allowed.
-constexpr std::string_view any_character =
-    R"((?:[^"\\\x00-\x1F]|\\["\\\/bfnrt]|\\u(?:[0-9a-ce-fA-CE-F][0-9a-fA-F]{3}|[dD][0-7][0-9a-fA-F]{2})"
-    R"(|[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})))";
-
 std::vector<std::string> excluded_of(const Shape& shape, Types types) {
     std::vector<std::string> texts;
     for (const Json* value : shape.excluded) {
@@ -135,7 +130,7 @@ std::string Writer::strings(const Shape& shape) {
     }
     const Repetition length = practical(shape.string.length);
     if (length.min > possible.min || length.max < possible.max) {
-        conditions.push_back({json_string_of_length(length), {"minLength", "maxLength"}});
+        conditions.push_back({strings_of(plain_character, length), {"minLength", "maxLength"}});
     }
     if (const auto excluded = excluded_of(shape, type::string); !excluded.empty()) {
         conditions.push_back({"~(" + any_literal(excluded) + ")", {"const", "enum"}});
@@ -144,7 +139,7 @@ std::string Writer::strings(const Shape& shape) {
     // What llguidance cannot manage together is left out, from the last condition on.
     for (;; conditions.pop_back()) {
         const bool positive = std::ranges::any_of(conditions, [](const Condition& c) { return c.lark[0] != '~'; });
-        std::string body = positive ? "" : json_string_of_length({});
+        std::string body = positive ? "" : strings_of(plain_character, {});
         for (const Condition& condition : conditions) body += (body.empty() ? "" : " & ") + condition.lark;
         const bool certain = conditions.empty() || (simple && positive && conditions.size() == 1);
         const Probe verdict = certain ? Probe::Usable : probed(body);
@@ -155,7 +150,7 @@ std::string Writer::strings(const Shape& shape) {
 
 std::optional<Symbol> Writer::string(const Shape& shape) {
     if (shape.string.patterns.empty() && shape.string.formats.empty() && shape.excluded.empty()) {
-        return rules_.terminal(fmt::format("/\"{}{}\"/", any_character, practical(shape.string.length).suffix()));
+        return rules_.terminal(strings_of(any_character, practical(shape.string.length)));
     }
     const std::string body = strings(shape);
     return body.empty() ? std::nullopt : std::optional(rules_.terminal(body));

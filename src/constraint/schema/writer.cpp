@@ -10,6 +10,18 @@
 
 namespace surefoot::schema {
 
+namespace {
+
+// A whole number is written plainly, and also with .0 unless the schema asks for an integer.
+void add_spellings(const Json& scalar, bool with_point, std::vector<std::string>& spellings) {
+    spellings.push_back(dump_compact(scalar));
+    if (type_of(scalar) != type::integer || std::abs(scalar.get<double>()) >= 1e15) return;
+    spellings.push_back(identity_of(scalar));
+    if (with_point) spellings.push_back(identity_of(scalar) + ".0");
+}
+
+}  // namespace
+
 Repetition practical(Repetition count) {
     constexpr std::size_t beyond_any_text = 1'000'000'000;
     return {std::min(count.min, beyond_any_text), count.max > beyond_any_text ? unbounded : count.max};
@@ -21,7 +33,7 @@ std::size_t reduced(std::size_t count, std::size_t taken) {
 
 std::string any_literal(const std::vector<std::string>& texts) {
     std::string body;
-    for (const std::string& text : texts) body += (body.empty() ? "" : " | ") + lark_literal(text);
+    for (const std::string& text : texts) body += (body.empty() ? "" : "|") + lark_literal(text);
     return body;
 }
 
@@ -53,12 +65,11 @@ Alternatives Writer::alternatives(const Shapes& shapes) {
     std::vector<std::string> literals;
     for (const Shape& shape : shapes) {
         for (const Json* listed : listed_values(shape)) {
-            literals.push_back(dump_spaced(*listed));
-            if (type_of(*listed) != type::integer || std::abs(listed->get<double>()) >= 1e15) continue;
-            // A whole number is written plainly, and also with .0 unless the schema asks for an integer.
-
-            literals.push_back(identity_of(*listed));
-            if ((shape.types & type::fraction) != 0) literals.push_back(identity_of(*listed) + ".0");
+            if (listed->is_structured()) {
+                add(constant(*listed));
+            } else {
+                add_spellings(*listed, (shape.types & type::fraction) != 0, literals);
+            }
         }
         if (shape.values) continue;
         if ((shape.types & type::number) != 0) add(number(shape));
@@ -72,11 +83,36 @@ Alternatives Writer::alternatives(const Shapes& shapes) {
     return result;
 }
 
+// Piece by piece: as one lexeme, a constant would hide the bracket with which another alternative starts.
+Symbol Writer::constant(const Json& value) {
+    if (!value.is_structured()) {
+        std::vector<std::string> spellings;
+        add_spellings(value, true, spellings);
+        return rules_.terminal(any_literal(spellings));
+    }
+    std::vector<Symbol> sequence{rules_.literal(value.is_array() ? "[" : "{")};
+    std::vector<Chain> members;
+    for (const auto& entry : value.items()) {
+        Symbol part = constant(entry.value());
+        if (value.is_object()) {
+            part = rules_.rule({{rules_.literal(dump_compact(entry.key())), rules_.literal(": "), part}});
+            members.push_back({{part, true}});
+        }
+        if (sequence.size() > 1) sequence.push_back(comma_);
+        sequence.push_back(part);
+    }
+    if (members.size() > 1 && members.size() <= Rules::most_interleaved) {
+        return rules_.interleaved(std::move(members), rules_.rule({}));
+    }
+    sequence.push_back(rules_.literal(value.is_array() ? "]" : "}"));
+    return rules_.rule({std::move(sequence)});
+}
+
 Probe Writer::probed(const std::string& terminal) {
     if (const auto known = probes_.find(terminal); known != probes_.end()) return known->second;
     if (probes_.size() >= limits::regex_probes) return Probe::Unusable;
-    return probes_[terminal] =
-               probe(fmt::format("start: {}\n", terminal.starts_with('%') ? terminal : "T\nT: " + terminal));
+    return probes_[terminal] = probe(
+               with_characters(fmt::format("start: {}\n", terminal.starts_with('%') ? terminal : "T\nT: " + terminal)));
 }
 
 }  // namespace surefoot::schema

@@ -33,6 +33,7 @@ private:
     // writer.cpp
     Symbol value(const Terms& terms);
     Alternatives alternatives(const Shapes& shapes);
+    Symbol constant(const Json& value);
     Probe probed(const std::string& terminal);
 
     // scalar_writer.cpp
