@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "bench/bench.h"
+#include "cli/check_command.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/hub_commands.h"
@@ -50,6 +51,7 @@ public:
         add_chat();
         add_serve();
         add_compat();
+        add_check();
         add_bench();
     }
 
@@ -188,6 +190,18 @@ private:
         command.add_flag("--json", request_.json, "Print the verdict as JSON");
     }
 
+    void add_check() {
+        CLI::App& command = add_command(app_, "check", "Explain a schema and judge instances, without a model", [this] {
+            return cases_ ? check_cases(*cases_) : check_schema(request_.schema.value_or(""), instances_);
+        });
+        auto* schema = command.add_option("SCHEMA", request_.schema, "A JSON Schema file, in JSON or YAML");
+        command.add_option("INSTANCE", instances_, "JSON files");
+        command.add_option("--cases", cases_, "Lines of {\"id\", \"schema\", \"tests\": [{\"data\"}]}")
+            ->type_name("FILE")
+            ->excludes(schema);
+        command.require_option(1, 0);
+    }
+
     void add_bench() {
         CLI::App& command = add_command(app_, "bench", "Measure the speed, also against other servers",
                                         [this] { return run_bench(model_, bench_, program_); });
@@ -208,6 +222,8 @@ private:
     RequestFlags request_;
     std::optional<std::string> prompt_;
     std::optional<std::string> batch_;
+    std::optional<std::string> cases_;
+    std::vector<std::string> instances_;
     bool raw_ = false;
     server::ServerOptions server_;
     std::size_t serve_parallel_ = 4;
