@@ -141,6 +141,7 @@ bool run(const Options& options, const Output& output) {
         for (std::size_t i = 0; i < variants.size(); ++i) complete = complete && has_no_error(results.samples[i]);
     }
     output.progress(fmt::format("wrote {0}.json and {0}.svg", options.out));
+    if (!complete) output.progress("surefoot failed some requests; the notes below the tables say why");
     return complete;
 }
 

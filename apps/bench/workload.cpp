@@ -18,9 +18,18 @@ namespace {
 
 constexpr std::size_t most_groups = 12;
 
+Json parse_line(std::string_view line, std::size_t number, const std::string& file) {
+    try {
+        return parse_json(line, file);
+    } catch (const Error&) {
+        // This throws too, with the line's place in the file.
+        return parse_json(std::string(number - 1, '\n').append(line), file);
+    }
+}
+
 Case parse_case(std::string_view line, std::size_t number, const std::string& file) {
     const std::string place = fmt::format("line {} of {}", number, file);
-    Json row = parse_json(line, place);
+    Json row = parse_line(line, number, file);
     if (!row.is_object() || !row["body"].is_object() || !row["body"]["messages"].is_array()) {
         throw Error(ErrorCode::InvalidInput,
                     place + R"( must be an object whose "body" is a chat request with "messages")");

@@ -66,7 +66,7 @@ TEST(Workloads, EveryServerGetsTheSameUnstreamedSeededRequest) {
 
 TEST(Workloads, ABadFileIsRefusedWithItsLine) {
     const ScratchFolder scratch;
-    EXPECT_ERROR(read_workload(scratch.write("w", line_for("a") + "{")), InvalidInput, "line 2 of");
+    EXPECT_ERROR(read_workload(scratch.write("w", line_for("a") + "{")), InvalidInput, "at line 2, column");
     EXPECT_ERROR(read_workload(scratch.write("w", "\n[1]")), InvalidInput, "line 2 of");
     EXPECT_ERROR(read_workload(scratch.write("w", R"({"body": {"prompt": "x"}})")), InvalidInput, "\"messages\"");
     EXPECT_ERROR(read_workload(scratch.write("w", " \n")), InvalidInput, "holds no request");
