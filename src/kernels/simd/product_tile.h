@@ -74,7 +74,7 @@ private:
     static constexpr std::size_t prefetch_distance = 4096 + panel_block_bytes;
 
     static constexpr std::size_t pass_rows = vectors * Isa::lanes;
-    static constexpr std::size_t pass_lines = divide_up(pass_rows * traits.block_bytes, block_strips* cache_line);
+    static constexpr std::size_t pass_lines = divide_up(pass_rows * traits.block_bytes / block_strips, cache_line);
 
     // A part of one pass's lines. They are spread over the first tokens, because a burst would stall the arithmetic.
     SUREFOOT_INLINE static const std::byte* prefetch(const std::byte* ahead) {
