@@ -83,6 +83,7 @@ void Sequence::append(Generated token, const LogitsProcessor& processor) {
             finish_ = Finish::Length;
         }
     }
+    if (request_->stream) exposed_ = std::max(exposed_, answer().size());
 }
 
 bool Sequence::meets_stop_string(bool finished) {
@@ -109,9 +110,9 @@ bool Sequence::retry(const Violation& violation) {
     // The choice may also have been whether to write the value at all, or where to end it.
     std::size_t begin = violation.begin;
     if (guide_.answer(true).substr(0, begin).ends_with(", ")) begin -= 2;
-    std::size_t first = tokens_sent_;
+    std::size_t first = 0;
     while (first < guide_.position() &&
-           (guide_.answer_size_at(first + 1) <= begin || guide_.answer_size_at(first) < answer_.sent())) {
+           (guide_.answer_size_at(first + 1) <= std::max(begin, exposed_) || guide_.answer_size_at(first) < exposed_)) {
         ++first;
     }
     std::size_t last = first;
@@ -139,7 +140,7 @@ Update Sequence::take_update() {
     const bool finished = finish_.has_value();
     if (!finished && !request_->stream) return {};
     Update update{.reasoning = reasoning_.take(guide_.thoughts(finished), finished),
-                  .text = answer_.take(answer(), finished),
+                  .text = answer_.take(finished ? answer() : guide_.answer(false).substr(0, exposed_), finished),
                   .finish = finish_};
     for (; tokens_sent_ < generated_.size(); ++tokens_sent_) {
         if (!finished && guide_.answer_size_at(tokens_sent_ + 1) > answer_.sent()) break;

@@ -68,6 +68,9 @@ private:
 
     std::size_t searched_ = 0;                  // bytes of the answer that hold no stop string
     std::size_t cut_ = std::string_view::npos;  // where one starts
+    // Bytes of the answer that a stream may have shown. It grows with each token, not each step, so that what can still
+    // be retried does not depend on the drafts.
+    std::size_t exposed_ = 0;
     Outlet reasoning_;
     Outlet answer_;
     std::size_t tokens_sent_ = 0;

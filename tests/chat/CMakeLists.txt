@@ -1,0 +1,1 @@
+surefoot_test(chat SOURCES request_test.cpp tools_test.cpp LINK surefoot_chat)

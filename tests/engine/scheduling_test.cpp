@@ -1,0 +1,188 @@
+#include <gtest/gtest.h>
+
+#include <future>
+#include <random>
+#include <thread>
+
+#include "harness.h"
+#include "support/expect_error.h"
+
+namespace surefoot::testing {
+namespace {
+
+Request endless(const std::string& message, std::size_t max_tokens) {
+    Request request = request_for(message, max_tokens);
+    request.sampling.bias.terms = {{toy_end, -100}};
+    return request;
+}
+
+Tokens alone(const Request& request) {
+    Engine engine = engine_for(noise(1), {.speculate = false});
+    return ask(engine, request).tokens;
+}
+
+// A scheduler that is stepped by hand, with the size of each batch on record.
+struct Rig {
+    explicit Rig(Decoder::Shape shape = ScriptedDecoder::roomy, std::size_t parallel = 4)
+        : decoder(toy(), noise(1), shape), scheduler(decoder, nullptr, parallel) {
+        decoder.on_forward = [this](auto batch) { batches.push_back(batch.size()); };
+    }
+
+    Answer& add(Request request, std::function<bool()> cancelled = {},
+                std::function<void(std::span<float>, TokenSpan)> processor = {}) {
+        request.stream = true;
+        Answer& answer = answers.emplace_back();
+        scheduler.add({Sequence(std::make_shared<Request>(request), toy(), decoder.shape().length),
+                       std::move(processor), std::move(cancelled), [&answer](Update update) {
+                           for (const Generated& token : update.tokens) answer.tokens.push_back(token.token);
+                           answer.last = std::move(update);
+                       }});
+        return answer;
+    }
+
+    void finish() {
+        while (scheduler.running() + scheduler.waiting() > 0) scheduler.advance();
+    }
+
+    ScriptedDecoder decoder;
+    Scheduler scheduler;
+    std::vector<std::size_t> batches;
+    std::list<Answer> answers;
+};
+
+TEST(Scheduler, RunsRequestsInOneBatchAndQueuesTheRest) {
+    Rig rig(ScriptedDecoder::roomy, 3);
+    for (const char* message : {"a", "b", "c", "d"}) rig.add(endless(message, 10));
+    rig.finish();
+    EXPECT_EQ(rig.batches.size(), 20U);
+    EXPECT_EQ(rig.batches[5], 3U);
+    EXPECT_EQ(rig.answers.back().tokens, alone(endless("d", 10)));
+}
+
+TEST(Scheduler, ALongPromptDoesNotStallOthers) {
+    Rig rig;
+    const Answer& talker = rig.add(endless("a", 100));
+    rig.scheduler.advance();
+    const Answer& reader = rig.add(endless(std::string(2000, 'x'), 1));
+    const Answer& brief = rig.add(endless(std::string(40, 'y'), 1));
+    for (int i = 0; i < 3; ++i) rig.scheduler.advance();
+    EXPECT_EQ(talker.tokens.size(), 4U);
+    EXPECT_TRUE(brief.last.finish);
+    EXPECT_FALSE(reader.last.finish);
+    EXPECT_LE(std::ranges::max(rig.batches), 65U + 16U);
+}
+
+TEST(Scheduler, RequestsThatArriveTogetherComputeTheirCommonPrefixOnce) {
+    for (const bool recurrent : {false, true}) {
+        Decoder::Shape shape = ScriptedDecoder::roomy;
+        shape.recurrent = shape.forgetful = recurrent;
+        Rig rig(shape);
+        for (int i = 0; i < 3; ++i) rig.add(endless(std::string(600, 's'), 5));
+        rig.finish();
+        EXPECT_EQ(rig.answers.back().last.timings.prompt_n, 1U);
+    }
+}
+
+TEST(Scheduler, ARecurrentModelLearnsWhereASharedSystemPromptEnds) {
+    Decoder::Shape shape = ScriptedDecoder::roomy;
+    shape.recurrent = shape.forgetful = true;
+    Rig rig(shape);
+    for (const char* question : {"a", "b", "c"}) {
+        rig.add(endless(std::string(100, 's') + question, 5));
+        rig.finish();
+    }
+    EXPECT_EQ(rig.answers.back().last.timings.cache_n, 100U);
+}
+
+TEST(Scheduler, ACancelledRequestFreesItsSlotWithinAStep) {
+    Rig rig(ScriptedDecoder::roomy, 1);
+    bool gone = false;
+    const Answer& first = rig.add(endless("a", 100), [&] { return gone; });
+    const Answer& second = rig.add(endless("b", 100));
+    rig.scheduler.advance();
+    gone = true;
+    rig.scheduler.advance();
+    EXPECT_EQ(first.last.finish, Finish::Cancelled);
+    EXPECT_EQ(first.tokens.size(), 1U);
+    EXPECT_EQ(second.tokens.size(), 1U);
+}
+
+TEST(Scheduler, OneFailureTouchesNoOtherRequest) {
+    Rig rig;
+    const Answer& failing = rig.add(endless("a", 20), {}, [](auto /*logits*/, TokenSpan sequence) {
+        if (sequence.size() > 16) throw std::runtime_error("my processor broke");
+    });
+    const Answer& healthy = rig.add(endless("b", 20));
+    rig.finish();
+    ASSERT_TRUE(failing.last.error);
+    EXPECT_NE(std::string(failing.last.error->what()).find("my processor broke"), std::string::npos);
+    EXPECT_EQ(healthy.tokens, alone(endless("b", 20)));
+}
+
+TEST(Scheduler, WhenTheCacheFillsRequestsTakeTurnsAndKeepTheirAnswers) {
+    Rig rig({.slots = 4, .length = 400, .cells = 400, .batch = 64, .outputs = 8});
+    for (const char* message : {"a", "b", "c", "d", "e"}) rig.add(endless(message, 300));
+    rig.finish();
+    const char* message = "abcde";
+    for (const Answer& answer : rig.answers) EXPECT_EQ(answer.tokens, alone(endless(std::string(1, *message++), 300)));
+}
+
+TEST(Engine, TheNextTurnHitsTheCacheAfterADraftRanPastTheEnd) {
+    for (const bool recurrent : {false, true}) {
+        Decoder::Shape shape = ScriptedDecoder::roomy;
+        shape.recurrent = shape.forgetful = recurrent;
+        const Request first = request_for(std::string(100, 'x'));
+        const auto overshoot = [&](TokenSpan sequence) {
+            return Token{"Yes, and so on and on"[(sequence.size() - first.prompt.size()) % 20]};
+        };
+        Engine engine = engine_for(recite(toy(), "Yes"), {.extra_drafter = drafting_with(overshoot)}, shape);
+        const Answer answer = ask(engine, first);
+        ASSERT_GT(answer.last.timings.draft_n, answer.last.timings.draft_n_accepted);
+
+        Request second = first;
+        second.prompt.insert(second.prompt.end(), answer.tokens.begin(), answer.tokens.end());
+        EXPECT_GE(ask(engine, second).last.timings.cache_n, first.prompt.size() + (recurrent ? 0 : 4) - 1);
+    }
+}
+
+TEST(Engine, AFullQueueRefusesAtOnceAndShutdownAnswersEveryone) {
+    std::promise<void> release;
+    auto decoder = std::make_unique<ScriptedDecoder>(toy(), noise(1));
+    decoder->on_forward = [released = release.get_future().share()](auto /*batch*/) { released.wait(); };
+    auto engine = std::make_unique<Engine>(std::move(decoder), EngineOptions{.queue = 1});
+    Ticket running = engine->submit({endless("a", 4000)});
+    Ticket waiting = engine->submit({endless("b", 4000)});
+    EXPECT_ERROR(engine->submit({endless("c", 1)}), Busy, "queue is full");
+    release.set_value();
+    engine.reset();
+    EXPECT_TRUE(collect(running).last.finish);
+    EXPECT_TRUE(collect(waiting).last.finish);
+}
+
+TEST(Engine, ServesManyThreadsThatComeAndGo) {
+    Engine engine = engine_for(noise(1), {.parallel = 3});
+    const Request constrained = with_schema(request_for("c", 30), R"({"type": "array", "items": {"type": "boolean"}})");
+    const std::vector<Request> requests{endless("a", 20), endless(std::string(300, 'b'), 5), constrained};
+    const std::vector<Tokens> expected{alone(requests[0]), alone(requests[1]), alone(requests[2])};
+    std::vector<std::jthread> clients;
+    for (std::uint32_t seed = 0; seed < 8; ++seed) {
+        clients.emplace_back([&, seed] {
+            std::mt19937 random(seed);
+            for (int i = 0; i < 15; ++i) {
+                const std::size_t which = random() % requests.size();
+                Ticket ticket = engine.submit({requests[which]});
+                engine.stats();
+                if (random() % 4 == 0) continue;
+                EXPECT_EQ(collect(ticket).tokens, expected[which]);
+            }
+        });
+    }
+    clients.clear();
+    while (engine.stats().running + engine.stats().waiting > 0) std::this_thread::yield();
+    ask(engine, requests[0]);
+    const EngineStats stats = engine.stats();
+    EXPECT_EQ(stats.completed + stats.cut_short + stats.cancelled, 121U);
+}
+
+}  // namespace
+}  // namespace surefoot::testing

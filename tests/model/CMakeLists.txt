@@ -1,0 +1,1 @@
+surefoot_test(model SOURCES model_test.cpp LINK surefoot_model)

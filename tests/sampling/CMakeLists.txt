@@ -1,0 +1,1 @@
+surefoot_test(sampling SOURCES sampling_test.cpp LINK surefoot_sampling)
