@@ -41,11 +41,14 @@ ChatTemplate::ChatTemplate(const std::string& source, std::shared_ptr<const Voca
     : vocabulary_(std::move(vocabulary)), jinja_(source_or_default(source, *vocabulary_)) {
     const Json user = message("user", "probe-user");
     const Json system = message("system", "probe-system");
-    const auto shows = [this](const Json& messages, const char* text) { return contains(try_out(messages, {}), text); };
+    const auto shows = [this](const Json& messages, const char* text) {
+        return contains(try_out(messages, {}, {}), text);
+    };
     wants_parts_ = !shows(Json::array({user}), "probe-user");
     wants_parts_ = wants_parts_ && shows(Json::array({user}), "probe-user");
     shows_system_ = shows({system, user}, "probe-system");
-    shows_late_system_ = shows({user, message("assistant", "probe"), system, user}, "probe-system");
+    const Json late = {system, user, message("assistant", "probe"), message("system", "probe-late"), user};
+    shows_late_system_ = shows(late, "probe-system") && shows(late, "probe-late");
     find_call_syntax();
     for (const auto& [open, close] : thought_markers) {
         if (!reasoning_ && (contains(source, open) || contains(source, close))) reasoning_ = Reasoning{open, close};
@@ -61,7 +64,7 @@ void ChatTemplate::find_call_syntax() {
             "function": {"name": "probe_tool", "arguments": {"key": "probe-value"}}}]},
         {"role": "tool", "tool_call_id": "call00000", "name": "probe_tool", "content": "probe-result"}])",
                                      "a probe");
-    std::string text = try_out(messages, Json::array({tool_entry(function)}));
+    std::string text = try_out(messages, Json::array({tool_entry(function)}), {});
     if (!contains(text, "probe-description") || !contains(text, "probe-result")) return;
     // Some of Mistral's templates write an id that the model need not.
     constexpr std::string_view id = "[CALL_ID]call00000";
@@ -74,9 +77,9 @@ void ChatTemplate::find_call_syntax() {
     if (match != syntaxes.end()) syntax_ = &*match;
 }
 
-std::string ChatTemplate::try_out(const Json& messages, const Json& tools) const {
+std::string ChatTemplate::try_out(const Json& messages, const Json& tools, const Json& variables) const {
     try {
-        return run(messages, tools, Json::object());
+        return run(messages, tools, variables);
     } catch (const Error&) {
         return {};
     }
@@ -99,7 +102,7 @@ std::string ChatTemplate::run(const Json& messages, const Json& tools, const Jso
 
 std::string ChatTemplate::render(const Json& messages, const Tools& tools, const Json& variables) const {
     const bool generic = syntax_ == &generic_syntax();
-    Json fitted = generic ? with_tools_as_text(messages, tools) : messages;
+    Json fitted = generic ? with_tools_as_text(messages, tools, *syntax_) : messages;
     if (syntax_->next.empty()) fitted = with_single_calls(fitted);
     if (syntax_->short_ids) fitted = with_short_ids(fitted);
     Json listed = Json::array();
@@ -111,13 +114,11 @@ std::string ChatTemplate::render(const Json& messages, const Tools& tools, const
     const auto is_system = [](const Json& entry) { return entry["role"] == "system"; };
     const bool would_drop = (!shows_system_ && is_system(fitted[0])) ||
                             (!shows_late_system_ && std::any_of(fitted.begin() + 1, fitted.end(), is_system));
-    if (!would_drop) {
-        try {
-            return run(fitted, listed, variables);
-        } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the stricter form below reports it
-        }
-    }
-    return run(with_alternating_roles(fitted, shows_system_), listed, variables);
+    std::string prompt = would_drop ? "" : try_out(fitted, listed, variables);
+    if (prompt.empty()) prompt = try_out(with_alternating_roles(fitted, shows_system_), listed, variables);
+    if (!prompt.empty()) return prompt;
+    // It may also choke on a tool's schema. If this plainest form fails too, its complaint goes to the user.
+    return run(with_alternating_roles(with_tools_as_text(messages, tools, *syntax_), shows_system_), {}, variables);
 }
 
 }  // namespace surefoot

@@ -30,7 +30,8 @@ public:
 
 private:
     std::string run(const Json& messages, const Json& tools, const Json& variables) const;
-    std::string try_out(const Json& messages, const Json& tools) const;
+    // Empty where run() throws.
+    std::string try_out(const Json& messages, const Json& tools, const Json& variables) const;
     void find_call_syntax();
 
     std::shared_ptr<const Vocabulary> vocabulary_;

@@ -10,7 +10,6 @@
 #include "base/json.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "chat/call_syntax.h"
 #include "chat/schema_shape.h"
 
 namespace surefoot {
@@ -70,15 +69,15 @@ void append_content(Json& message, std::string_view gap, const std::string& text
     content.append(content.empty() || text.empty() ? "" : gap).append(text);
 }
 
-std::string generic_call(std::string_view name, const Json& arguments) {
-    return write_call_start(generic_syntax(), name, arguments).append(generic_syntax().after_arguments);
+std::string write_call(const CallSyntax& syntax, std::string_view name, const Json& arguments) {
+    return write_call_start(syntax, name, arguments).append(syntax.after_arguments).append(syntax.close);
 }
 
-std::string tool_instructions(const Tools& tools) {
+std::string tool_instructions(const Tools& tools, const CallSyntax& syntax) {
     std::string text = "You can call these functions:\n";
     for (const Tool& tool : tools.list) text += dump_spaced(*tool.function) + "\n";
     return text + "\nTo call a function, reply with its name and the arguments that the user gave, like this:\n" +
-           generic_call("function_name", {{"parameter", "value"}});
+           write_call(syntax, "function_name", {{"parameter", "value"}});
 }
 
 }  // namespace
@@ -107,13 +106,14 @@ Json read_messages(Fields& request, const Tools& tools) {
     return messages;
 }
 
-Json with_tools_as_text(const Json& messages, const Tools& tools) {
+Json with_tools_as_text(const Json& messages, const Tools& tools, const CallSyntax& syntax) {
     Json result = Json::array();
     bool after_result = false;
     for (Json message : messages) {
         for (const Json& call : message.value("tool_calls", Json::array())) {
-            append_content(message, "\n",
-                           generic_call(call["function"]["name"].get<std::string>(), call["function"]["arguments"]));
+            append_content(
+                message, "\n",
+                write_call(syntax, call["function"]["name"].get<std::string>(), call["function"]["arguments"]));
         }
         message.erase("tool_calls");
         const bool is_result = message["role"] == "tool";
@@ -128,7 +128,7 @@ Json with_tools_as_text(const Json& messages, const Tools& tools) {
     }
     if (!tools.any_callable()) return result;
     if (result[0]["role"] != "system") result.insert(result.begin(), Json{{"role", "system"}, {"content", ""}});
-    append_content(result[0], "\n\n", tool_instructions(tools));
+    append_content(result[0], "\n\n", tool_instructions(tools, syntax));
     return result;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/json_fwd.h"
+#include "chat/call_syntax.h"
 #include "chat/fields.h"
 #include "chat/tools.h"
 
@@ -14,8 +15,8 @@ namespace surefoot {
 // is hit, however the client spelled it.
 Json read_messages(Fields& request, const Tools& tools);
 
-// Writes the tools, the calls and the results into plain messages, in the generic syntax.
-Json with_tools_as_text(const Json& messages, const Tools& tools);
+// Writes the tools, the calls and the results into plain messages.
+Json with_tools_as_text(const Json& messages, const Tools& tools, const CallSyntax& syntax);
 
 // One message for each call, each followed by its result.
 Json with_single_calls(const Json& messages);

@@ -126,6 +126,14 @@ TEST(Template, ASystemMessageRendersWhereverItStands) {
     EXPECT_EQ(prompt_of(messages, with_rule("{% if m.role != 'system' %}")), "(user:A\n\nB\n\nC\n\nD)");
 }
 
+TEST(Template, ToolsThatItChokesOnAreDescribedInTextInItsOwnFormat) {
+    const std::string picky =
+        "{% if tools and tools[0].function.name == 'odd' %}{{ raise_exception('no') }}{% endif %}" +
+        template_with("{% set c = m.tool_calls[0].function %}[TOOL_CALLS]{{ c.name }}[ARGS]{{ c.arguments | tojson }}");
+    const std::string prompt = prompt_of(R"({"tools": [{"function": {"name": "odd"}}]})", picky);
+    EXPECT_TRUE(contains(prompt, "odd") && contains(prompt, "[TOOL_CALLS]function_name[ARGS]")) << prompt;
+}
+
 TEST(Template, GetsItsVariablesAndReportsItsFaults) {
     EXPECT_EQ(prompt_of(R"({"chat_template_kwargs": {"mood": "calm"}})",
                         "{{ mood }} {{ messages[0].content }}{{ eos_token }}"),

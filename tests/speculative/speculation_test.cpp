@@ -155,7 +155,7 @@ TEST_F(Drafting, OneDraftClosesAValueWritesTheNextKeyAndCopiesItsValue) {
 TEST_F(Drafting, OptionalKeysFollowTheirDeclaredOrder) {
     const std::string lark =
         lark_of(R"({"type": "object", "properties": {"a": {"type": "null"}, "zone": {"type": "null"}}})");
-    EXPECT_TRUE(draft("Nothing to copy here.", R"({"a": null, ")", lark, {.keys = {"a", "zone"}}).starts_with("zone"));
+    EXPECT_EQ(draft("Nothing to copy here.", R"({"a": null, ")", lark, {.keys = {"a", "zone"}}).substr(0, 4), "zone");
 }
 
 TEST_F(Drafting, AChoiceIsGuessedFromThePromptAndThenFromHabit) {
