@@ -1,0 +1,2 @@
+add_executable(drafting_bench drafting_bench.cpp)
+target_link_libraries(drafting_bench PRIVATE surefoot_speculative)
