@@ -49,18 +49,19 @@ std::optional<Violation> repeated_key(std::string_view text, const Outline& valu
     return std::nullopt;
 }
 
-const Outline& repeated_item(std::string_view text, const Outline& array) {
+// Null if the validator's equality is wider than this one.
+const Outline* repeated_item(std::string_view text, const Outline& array) {
     // Unlike Json, this type compares objects without regard to the order of their keys.
     std::set<nlohmann::json> seen;
     for (const Outline& item : array.children) {
-        if (!seen.insert(nlohmann::json::parse(text.substr(item.begin, item.end - item.begin))).second) return item;
+        if (!seen.insert(nlohmann::json::parse(text.substr(item.begin, item.end - item.begin))).second) return &item;
     }
-    return array;
+    return nullptr;
 }
 
 // For a value that fits no alternative, the fault in the alternative that it followed furthest.
-const Json& likeliest_fault(const Json& report, const Outline& root) {
-    if (!report.contains("branches")) return report;
+const Json* likeliest_fault(const Json& report, const Outline& root) {
+    if (!report.contains("branches")) return &report;
     const auto rank = [&](const Json& fault) {
         const std::string keyword = field(fault, "keyword");
         const bool other_branch = keyword == "type" || keyword == "const" || keyword == "enum" ||
@@ -71,16 +72,16 @@ const Json& likeliest_fault(const Json& report, const Outline& root) {
     for (const Json& branch : report["branches"]) {
         const Json* worst = nullptr;
         for (const Json& inner : branch) {
-            const Json& fault = likeliest_fault(inner, root);
+            const Json& fault = *likeliest_fault(inner, root);
             if (worst == nullptr || rank(fault) < rank(*worst)) worst = &fault;
         }
         if (worst != nullptr && (best == nullptr || rank(*best) < rank(*worst))) best = worst;
     }
-    return best != nullptr && std::get<0>(rank(*best)) ? *best : report;
+    return best != nullptr && std::get<0>(rank(*best)) ? best : &report;
 }
 
 Violation locate(const Json& report, std::string_view text, const Outline& root) {
-    const Json& fault = likeliest_fault(report, root);
+    const Json& fault = *likeliest_fault(report, root);
     const std::string pointer = field(fault, "pointer");
     std::string keyword = fault.contains("keyword") ? field(fault, "keyword") : "syntax";
     if (keyword == "falseSchema") keyword = "false";
@@ -95,10 +96,9 @@ Violation locate(const Json& report, std::string_view text, const Outline& root)
         return violation(pointer_to(pointer, member->name), keyword, reason_of(fault), member->key_begin,
                          member->key_end);
     }
-    if (keyword == "uniqueItems") {
-        const Outline& item = repeated_item(text, value);
-        return violation(&item == &value ? pointer : pointer_to(pointer, item.name), keyword,
-                         "it repeats an earlier item", item.begin, item.end);
+    if (const Outline* item = keyword == "uniqueItems" ? repeated_item(text, value) : nullptr) {
+        return violation(pointer_to(pointer, item->name), keyword, "it repeats an earlier item", item->begin,
+                         item->end);
     }
     return violation(pointer, keyword, reason_of(fault), value.begin, value.end);
 }
@@ -134,8 +134,9 @@ Validator::Validator(const Json& schema, std::size_t subschemas, std::size_t ref
     });
     if (error) {
         const Json report = parse_report(*error);
-        throw Error(ErrorCode::InvalidConstraint,
-                    fmt::format("the schema is invalid at #{}: {}", field(report, "pointer"), reason_of(report)));
+        const char* hint = reason_of(report).ends_with("\"regex\"") ? ", or is too large a one" : "";
+        throw Error(ErrorCode::InvalidConstraint, fmt::format("the schema is invalid at #{}: {}{}",
+                                                              field(report, "pointer"), reason_of(report), hint));
     }
     validator_.reset(validator, surefoot_validator_free);
 }

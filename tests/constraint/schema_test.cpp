@@ -244,6 +244,7 @@ TEST(Rewriting, NumbersKeepTheirBoundsInEverySpelling) {
                   {"0", "0.0", "1", "1e0", "-0.5", "0.99999999999999999999"});
     expect_schema(R"({"type": "integer", "minimum": -9223372036854775808, "maximum": 18446744073709551615})",
                   {"-9223372036854775808", "18446744073709551615"}, {"28446744073709551615", "1.5"});
+    expect_schema(R"({"$schema": "http://json-schema.org/draft-04/schema#", "type": "integer"})", {"0", "-1"}, {"-0"});
     expect_schema(R"({"type": "integer", "multipleOf": 5, "minimum": 1})", {"15"}, {"0", "14"});
     EXPECT_TRUE(allows(R"({"multipleOf": 0.01})", "1.250"));
     EXPECT_FALSE(allows(R"({"multipleOf": 0.01})", "1.251"));

@@ -13,15 +13,19 @@
 namespace surefoot::schema {
 namespace {
 
-const Json& within_depth(const Json& value, std::size_t depth) {
-    if (!value.is_structured()) return value;
+void check_depth(const Json& value, std::size_t depth) {
+    if (!value.is_structured()) return;
     if (depth == limits::schema_depth) {
         throw Error(ErrorCode::TooLarge, fmt::format("the schema is nested more than {} levels deep: move inner parts "
                                                      "to \"$defs\"",
                                                      limits::schema_depth));
     }
-    for (const Json& inner : value) within_depth(inner, depth + 1);
-    return value;
+    for (const Json& inner : value) check_depth(inner, depth + 1);
+}
+
+Json copy_within_limits(const Json& schema) {
+    check_depth(schema, 0);
+    return schema;
 }
 
 }  // namespace
@@ -31,7 +35,7 @@ const Clause* Node::find(std::string_view keyword) const {
     return it == clauses.end() ? nullptr : &*it;
 }
 
-Document::Document(const Json& schema) : root_(within_depth(schema, 0)), draft_(standardize(root_)) {
+Document::Document(const Json& schema) : root_(copy_within_limits(schema)), draft_(standardize(root_)) {
     References references(root_, draft_);
     for (std::vector<const Json*> stack{&root_}; !stack.empty();) {
         const Json& current = *stack.back();

@@ -183,9 +183,11 @@ std::string number_regex(const NumberShape& range, NumberSpelling spelling) {
     const long double low = closed(range.low, 1, spelling.whole);
     const long double high = closed(range.high, -1, spelling.whole);
     if (low > high) return "";
-    const std::string positive = high >= 0 ? magnitudes(std::max(low, 0.0L), high, spelling) : "";
-    if (low == -high && low < 0) return "-?" + positive;
-    const std::string negative = low < 0 ? magnitudes(std::max(-high, 0.0L), -low, spelling) : "";
+    std::string positive = high >= 0 ? magnitudes(std::max(low, 0.0L), high, spelling) : "";
+    if (low == -high && low < 0 && !spelling.whole) return "-?" + positive;
+    // Parsers read -0 as a float, which draft 4 does not count as an integer.
+    const long double least = spelling.whole ? 1 : 0;
+    const std::string negative = low < 0 ? magnitudes(std::max(-high, least), -low, spelling) : "";
     if (negative.empty()) return positive;
     return positive.empty() ? "-" + negative : either({"-" + negative, positive});
 }

@@ -87,7 +87,7 @@ std::optional<Symbol> Writer::number(const Shape& shape) {
         rewriter_.loosen(shape, "multipleOf");
     }
     if (excluded.empty()) return rules_.terminal("/" + regex + "/");
-    const std::string terminal = fmt::format("/{}/ & ~(\"-0\" | {})", regex, any_literal(excluded));
+    const std::string terminal = fmt::format("/{}/ & ~({})", regex, any_literal(excluded));
     return probed(terminal) == Probe::Empty ? std::nullopt : std::optional(rules_.terminal(terminal));
 }
 
