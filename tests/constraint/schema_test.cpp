@@ -104,12 +104,15 @@ TEST(KeyOrder, OtherKeysWaitForTheRequiredOnes) {
     EXPECT_FALSE(allows(source, R"({"x": 1, "b": 1})"));
 }
 
-TEST(KeyOrder, ASkippedKeyMayComeLateOnlyWhereAnyKeyMay) {
+TEST(KeyOrder, ASkippedKeyMayComeLateInAnOpenOrALongObject) {
     const std::string open = R"({"properties": {"c": {}, "b": {}, "a": {}}, "required": ["b"])";
     EXPECT_TRUE(allows(open + "}", R"({"b": 1, "a": 1, "c": 1})"));
     EXPECT_FALSE(allows(open + "}", R"({"c": 1, "b": 1, "c": 1})"));
     EXPECT_FALSE(allows(open + "}", R"({"a": 1, "b": 1})"));
     EXPECT_FALSE(allows(open + R"(, "additionalProperties": false})", R"({"b": 1, "c": 1})"));
+    EXPECT_TRUE(allows(R"({"properties": {"f": {}, "e": {}, "d": {}, "c": {}, "b": {}, "a": {}},
+                           "additionalProperties": false})",
+                       R"({"a": 1, "f": 1})"));
 }
 
 TEST(KeyOrder, IsFreeWhereASerializerHasSortedTheKeys) {

@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t most_counting_rules = 4000;
 constexpr std::size_t most_key_classes = 32;
+// A model does not recall the order of so many keys, and would lose for good each one that it passed over.
+constexpr std::size_t long_list = 6;
 
 using Property = std::pair<const std::string_view, ObjectShape::Property>;
 
@@ -98,7 +100,7 @@ Symbol Writer::object(const Shape& shape) {
             if (rules.list == nullptr && !rules.required) {
                 others.push_back({symbol});
             } else {
-                const bool late = open && !rules.required && property != list.back();
+                const bool late = (open || list.size() >= long_list) && !rules.required && property != list.back();
                 chain.push_back({symbol, rules.required, rules.list != nullptr, late});
                 any_late = any_late || late;
             }

@@ -27,7 +27,7 @@ struct Member {
     Symbol symbol;  // a key, a colon and a value
     bool required = false;
     bool declared = true;      // in a "properties"
-    bool may_be_late = false;  // once skipped, it may still come wherever other keys may
+    bool may_be_late = false;  // once skipped, it may still come after the declared, required members
 };
 
 // Members that keep their order among themselves.
