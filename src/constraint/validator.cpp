@@ -119,6 +119,15 @@ Violation syntax_violation(std::string_view text) {
     return violation("", "syntax", reason, 0, text.size());
 }
 
+// For the two commonest faults, the meta-schema's own words do not name the cause.
+std::string schema_fault(const Json& report) {
+    if (field(report, "pointer").ends_with("/type") && field(report, "keyword") == "anyOf") {
+        return "a type is one of object, array, string, number, integer, boolean and null, or a list of them";
+    }
+    const std::string reason = reason_of(report);
+    return reason + (reason.ends_with("\"regex\"") ? ", or is too large a one" : "");
+}
+
 // Not parse_json: a report on nested alternatives is deeper than the text that it is about.
 Json parse_report(const std::string& text) { return Json::parse(text); }
 
@@ -134,9 +143,8 @@ Validator::Validator(const Json& schema, std::size_t subschemas, std::size_t ref
     });
     if (error) {
         const Json report = parse_report(*error);
-        const char* hint = reason_of(report).ends_with("\"regex\"") ? ", or is too large a one" : "";
-        throw Error(ErrorCode::InvalidConstraint, fmt::format("the schema is invalid at #{}: {}{}",
-                                                              field(report, "pointer"), reason_of(report), hint));
+        throw Error(ErrorCode::InvalidConstraint,
+                    fmt::format("the schema is invalid at #{}: {}", field(report, "pointer"), schema_fault(report)));
     }
     validator_.reset(validator, surefoot_validator_free);
 }

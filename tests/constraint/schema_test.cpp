@@ -298,7 +298,7 @@ TEST(Explanation, PointsAtAContradiction) {
                                R"({"type": "array", "minItems": 1, "items": {"$ref": "#"}})"}) {
         EXPECT_ERROR(schema_of(source), InvalidConstraint, "nothing can satisfy") << source;
     }
-    EXPECT_ERROR(schema_of(R"({"items": {"type": "text"}})"), InvalidConstraint, "#/items");
+    EXPECT_ERROR(schema_of(R"({"items": {"type": "text"}})"), InvalidConstraint, "#/items/type: a type is one of");
     EXPECT_ERROR(schema_of(R"({"pattern": "("})"), InvalidConstraint, "regex");
     EXPECT_ERROR(schema_of("[]"), InvalidConstraint, "must be an object");
 }
