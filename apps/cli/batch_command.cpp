@@ -38,9 +38,9 @@ public:
             if (!text) return false;
             if (trim_left(*text).empty()) return true;
             start(line, parse_json(*text, fmt::format("line {}", reader.line_number())));
-        } catch (const Error& error) {
-            if (error.code() == ErrorCode::Io) throw;
-            line.error = error;
+        } catch (...) {
+            line.error = current_error();
+            if (line.error->code() == ErrorCode::Io) throw;
         }
         line.number = reader.line_number();
         lines_.push_back(std::move(line));
@@ -91,8 +91,8 @@ private:
                 result["response"] = reply.whole();
                 unfinished_ += reply.shape().constrained && !reply.complete() ? 1 : 0;
             }
-        } catch (const Error& error) {
-            line.error = error;
+        } catch (...) {
+            line.error = current_error();
         }
         if (line.error) {
             result["error"] = error_json(*line.error);

@@ -78,14 +78,17 @@ const ChatTemplate& QueryParser::template_for(const Tools& tools) const {
     return *chat_;
 }
 
+// Refuses a prompt that cannot fit before the template and the tokenizer spend seconds on it.
+void QueryParser::require_room(std::size_t bytes) const {
+    if (bytes / longest_piece_ < context_length_) return;
+    throw Error(
+        ErrorCode::ContextOverflow,
+        fmt::format("the prompt has {} bytes, far more than fit in the context of {} tokens; shorten the prompt", bytes,
+                    context_length_));
+}
+
 Tokens QueryParser::encode(const std::string& prompt) const {
-    // Refused before the tokenizer spends seconds on it.
-    if (prompt.size() / longest_piece_ >= context_length_) {
-        throw Error(
-            ErrorCode::ContextOverflow,
-            fmt::format("the prompt has {} bytes, far more than fit in the context of {} tokens; shorten the prompt",
-                        prompt.size(), context_length_));
-    }
+    require_room(prompt.size());
     return encode_markup(prompt, *vocabulary_);
 }
 
@@ -136,6 +139,9 @@ std::vector<Request> QueryParser::read_chat(Fields& fields, const Tools& tools, 
     const Thinking thinking = read_thinking(fields, variables);
     fields.refuse_others();
 
+    std::size_t bytes = 0;
+    for (const Json& message : messages) bytes += message["content"].get_ref<const std::string&>().size();
+    require_room(bytes);
     const ChatTemplate& chat = template_for(tools);
     std::string prompt = blaming("messages", [&] { return chat.render(messages, tools, variables); });
     if (chat.reasoning()) request.reasoning = begin_thinking(*chat.reasoning(), thinking, prompt);

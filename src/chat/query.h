@@ -54,6 +54,7 @@ private:
     std::vector<Request> read_completion(Fields& fields, Request request, ReplyShape& shape) const;
     void constrain(Fields& fields, const Tools& tools, Request& request, ReplyShape& shape) const;
     const ChatTemplate& template_for(const Tools& tools) const;
+    void require_room(std::size_t bytes) const;
     Tokens encode(const std::string& prompt) const;
 
     std::shared_ptr<const Vocabulary> vocabulary_;

@@ -46,8 +46,9 @@ def test_each_constraint_flag_holds(run, tmp_path):
     assert run(QUESTION, "--regex", r"\d{3}")[1].strip().isdigit()
     assert run(QUESTION, "--grammar", tmp_path / "g.gbnf")[1] == "It is Paris\n"
     assert run(QUESTION, "--grammar", tmp_path / "g.lark")[1] == "City: Paris\n"
-    status, out, err = run(QUESTION, "--json", "--max-tokens", 2)
-    assert (status, out[0]) == (1, "{")
+    assert run(QUESTION, "--json", "--max-tokens", 20)[1].startswith("{")
+    status, out, err = run(QUESTION, "--regex", "a{500}", "--max-tokens", 2)
+    assert (status, out[0]) == (1, "a")
     assert "length" in err
 
 
