@@ -103,6 +103,9 @@ void Matcher::throw_if_failed(ErrorCode code, std::string_view context) const {
     if (!error) return;
     const std::string reason = shortened(*error);
     if (reason == dead_end) throw Error(ErrorCode::NoToken, "the constraint allows no token here");
+    if (reason.find("symbols.len() < u16::MAX") != std::string::npos) {
+        throw Error(ErrorCode::TooLarge, "the grammar needs more than 65,000 symbols: split the schema or grammar");
+    }
     throw Error(mentions_a_limit(reason) ? ErrorCode::TooLarge : code, fmt::format("{}: {}", context, reason));
 }
 
