@@ -14,5 +14,7 @@ surefoot_library(bench
     PUBLIC surefoot_base
     PRIVATE surefoot_model CURL::libcurl)
 target_include_directories(surefoot_bench PUBLIC ${PROJECT_SOURCE_DIR}/apps PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-# This code only waits for servers, so optimizing it would only slow the build.
-target_compile_options(surefoot_bench PRIVATE -O0)
+# This code only waits for servers. It shares template instances with the engine, so it cannot go below -O1.
+if(NOT SUREFOOT_SANITIZE)
+    target_compile_options(surefoot_bench PRIVATE -O1)
+endif()

@@ -9,5 +9,6 @@ add_executable(surefoot
 target_link_libraries(surefoot PRIVATE surefoot_bench surefoot_hub surefoot_server CLI11::CLI11 PkgConfig::libedit)
 target_compile_definitions(surefoot PRIVATE SUREFOOT_VERSION="${PROJECT_VERSION}")
 set_target_properties(surefoot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-# Nothing here is hot, and optimizing the argument parser alone takes a minute.
-target_compile_options(surefoot PRIVATE -O0)
+# The argument parser is slow to optimize. At -O0, though, the linker would give its copies of the standard library's
+# templates to the whole program.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O1)

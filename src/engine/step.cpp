@@ -121,6 +121,7 @@ private:
         }
         work.draft = speculator_->draft(*lane.speculation, sequence.tokens(), sequence.guide(),
                                         {.length = std::min(longest_draft, sequence.room() - 1),
+                                         .tokens = tokens_,
                                          .sequences = generating_,
                                          .every_row = sequence.needs_every_row(lane.processor)});
         work.draft.offer.replayed = work.pending;

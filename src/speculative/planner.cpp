@@ -18,6 +18,11 @@ double Planner::prize_ms(std::size_t sequences) const {
     return share * fixed_ms() + costs_.token_ms();
 }
 
+double Planner::stake_ms(std::size_t tokens) const {
+    constexpr std::size_t span = 6;
+    return std::max((costs_.ms(tokens + span) - costs_.ms(tokens)) / span, costs_.token_ms() / 2);
+}
+
 std::size_t Planner::best_length(const Offer& offer, std::size_t tokens, std::size_t room, double decision_ms) const {
     const double token_ms = costs_.token_ms();
     const double base_ms = costs_.ms(tokens);
@@ -48,7 +53,7 @@ std::size_t Planner::best_length(const Offer& offer, std::size_t tokens, std::si
 }
 
 void Planner::plan(std::span<Offer* const> offers, std::size_t tokens, std::size_t room) const {
-    const double decision_ms = prize_ms(offers.size()) - stake_ms();
+    const double decision_ms = prize_ms(offers.size()) - costs_.token_ms();
     std::size_t planned = 0;
     for (Offer* offer : offers) offer->length = 0;
     // Each draft in turn takes its best length given the others. The first round shares the room out evenly.

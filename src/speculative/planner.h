@@ -33,9 +33,10 @@ public:
     // Sets each offer's length, for a batch that holds `tokens` already and has room for `room` more.
     void plan(std::span<Offer* const> offers, std::size_t tokens, std::size_t room) const;
 
-    // What an accepted guess saves and what any guess costs, in milliseconds, with this many sequences generating.
+    // What an accepted guess saves, with this many sequences generating.
     double prize_ms(std::size_t sequences) const;
-    double stake_ms() const { return costs_.token_ms(); }
+    // What any guess adds to a batch of this many tokens, averaged over the kernels' tiles.
+    double stake_ms(std::size_t tokens) const;
     const CostCurve& costs() const { return costs_; }
 
     void record_pass(std::size_t tokens, double ms) { costs_.record(tokens, ms); }

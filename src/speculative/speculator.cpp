@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t remembered_bytes = std::size_t{1} << 18;
 constexpr std::size_t bytes_per_token = 5;  // a generous average
 // Some batch sizes are cheaper than the average, so drafting goes on a little past the point where it breaks even.
-constexpr double slack = 0.6;
+constexpr double slack = 0.9;
 
 }  // namespace
 
@@ -77,7 +77,6 @@ Draft Speculator::draft(Speculation& speculation, TokenSpan tokens, Guide& guide
     const std::size_t settled_bytes = speculation.text_.size();
     const std::size_t start = guide.position();
     const double prize_ms = planner_.prize_ms(limits.sequences);
-    const double stake_ms = planner_.stake_ms();
 
     Draft draft;
     for (double reach = 1;;) {
@@ -85,6 +84,7 @@ Draft Speculator::draft(Speculation& speculation, TokenSpan tokens, Guide& guide
         if (!draft.tokens.empty()) draft.offer.links.back().decides = !forced || limits.every_row;
         if (draft.tokens.size() == limits.length) break;
 
+        const double stake_ms = planner_.stake_ms(limits.tokens + draft.tokens.size());
         Choice next{{forced.value_or(0), Origin::Forced}, 1};
         draft.guesses.emplace_back();
         if (!forced) {
@@ -101,7 +101,7 @@ Draft Speculator::draft(Speculation& speculation, TokenSpan tokens, Guide& guide
             reach *= std::min(next.chance, 0.99);
         }
         // An end token is never fed, so there is nothing to gain from drafting it.
-        if (vocabulary_->is_end(next.guess.token) || reach * prize_ms <= slack * stake_ms) break;
+        if (vocabulary_->is_end(next.guess.token) || (!forced && reach * prize_ms <= slack * stake_ms)) break;
         draft.tokens.push_back(next.guess.token);
         draft.origins.push_back(next.guess.origin);
         draft.offer.links.push_back({reach});

@@ -44,6 +44,7 @@ class Speculator {
 public:
     struct Limits {
         std::size_t length = 0;
+        std::size_t tokens = 1;     // in the batch without drafts
         std::size_t sequences = 1;  // generating in this step
         bool every_row = false;     // forced tokens need logits too
     };
