@@ -181,7 +181,11 @@ std::optional<Violation> CallFormat::check(std::string_view reply) const {
         return Violation{.message = "the reply does not call a known tool", .end = reply.size()};
     }
     for (const Call& call : turn.calls) {
-        if (std::optional<Violation> violation = check(call)) return violation;
+        if (std::optional<Violation> violation = check(call)) {
+            violation->end = std::min(violation->end, reply.size());
+            violation->begin = std::min(violation->begin, violation->end);
+            return violation;
+        }
     }
     return std::nullopt;
 }

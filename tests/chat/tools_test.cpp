@@ -213,6 +213,18 @@ TEST_P(Calls, ARandomModelGivesValidCallsOrSaysThatItWasCutShort) {
     EXPECT_GT(calls, 0);
 }
 
+TEST_P(Calls, AViolationLiesWithinAnyPrefixOfAReply) {
+    const Json request = with_tools();
+    Fields fields(request, "");
+    const ChatTemplate chat(template_with(GetParam().calls), chat_vocabulary());
+    const CallFormat format(chat.call_syntax(), read_tools(fields), std::nullopt);
+    for (std::size_t size = 0; size < GetParam().one.size(); ++size) {
+        const Violation violation = format.check(GetParam().one.substr(0, size)).value_or(Violation{});
+        EXPECT_LE(violation.begin, violation.end);
+        EXPECT_LE(violation.end, size);
+    }
+}
+
 INSTANTIATE_TEST_SUITE_P(Formats, Calls, ::testing::ValuesIn(families()));
 
 TEST(XmlArguments, BareValuesGetTheTypesOfTheirSchemas) {
