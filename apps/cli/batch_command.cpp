@@ -1,5 +1,7 @@
 // `surefoot run MODEL --batch FILE`: a line out for each line in, in the same order.
 #include <deque>
+#include <map>
+#include <set>
 #include <utility>
 
 #include <fmt/core.h>
@@ -23,6 +25,31 @@ Endpoint endpoint_of(Fields& line, const Json& body) {
         throw line.error("url", "must be /v1/chat/completions or /v1/completions", ErrorCode::Unsupported);
     }
     return url == "/v1/completions" ? Endpoint::Completion : Endpoint::Chat;
+}
+
+// Fields that say the same thing in different ways have one name here.
+std::string topic_of(const std::string& field) {
+    static const std::map<std::string, std::string> topics{{"max_completion_tokens", "max_tokens"},
+                                                           {"repetition_penalty", "repeat_penalty"},
+                                                           {"reasoning_effort", "reasoning_budget"},
+                                                           {"thinking_budget_tokens", "reasoning_budget"},
+                                                           {"thinking_token_budget", "reasoning_budget"},
+                                                           {"structured_outputs", "response_format"},
+                                                           {"json_schema", "response_format"},
+                                                           {"grammar", "response_format"}};
+    const auto topic = topics.find(field);
+    return topic != topics.end() ? topic->second : field;
+}
+
+Json with_defaults(Json body, const Json& defaults) {
+    std::set<std::string> given;
+    for (const auto& field : body.items()) {
+        if (!field.value().is_null()) given.insert(topic_of(field.key()));
+    }
+    for (const auto& field : defaults.items()) {
+        if (!given.contains(topic_of(field.key()))) body[field.key()] = field.value();
+    }
+    return body;
 }
 
 class Batch {
@@ -68,8 +95,7 @@ private:
     void start(Line& line, const Json& json) {
         Fields fields(json, "");
         line.id = json.value("custom_id", Json());
-        Json body = defaults_;
-        body.update(fields.required_object("body").json());
+        Json body = with_defaults(fields.required_object("body").json(), defaults_);
         body.erase("stream");
         for (const Endpoint endpoint = endpoint_of(fields, body); !line.exchange;) {
             try {

@@ -1,4 +1,5 @@
 // `surefoot chat MODEL`
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 
@@ -22,25 +23,31 @@ void catch_interrupts(bool restart_calls) {
     sigaction(SIGINT, &action, nullptr);
 }
 
-// When the conversation outgrows the context, its oldest turns are left out.
+// When the conversation leaves too little room for a reply, its oldest turns are left out.
 Exchange start_turn(Service& service, Json& body, const RequestFlags& flags) {
     const std::size_t first = flags.system ? 1 : 0;
+    const std::size_t context = service.engine().context_length();
     Json shorter = body;
     for (Json& messages = shorter["messages"];;) {
+        const bool can_shorten = messages.size() > first + 1;
         try {
             Exchange exchange =
                 start(service, Endpoint::Chat, shorter, flags, {.abandoned = [] { return interrupted.load(); }});
-            if (messages.size() < body["messages"].size())
-                print_note("The context is full, so the oldest turns are left out.\n");
-            body = shorter;
-            return exchange;
+            const std::size_t wanted = std::min(context / 4, body["max_tokens"].get<std::size_t>());
+            if (!can_shorten || exchange.prompt_length + wanted <= context) {
+                if (messages.size() < body["messages"].size())
+                    print_note("The context is full, so the oldest turns are left out.\n");
+                body = shorter;
+                return exchange;
+            }
         } catch (const Error& error) {
-            if (error.code() != ErrorCode::ContextOverflow || messages.size() <= first + 1) throw;
+            if (error.code() != ErrorCode::ContextOverflow || !can_shorten) throw;
         }
         // Half at once, since each change at the front costs a pass over the rest.
         for (std::size_t count = (messages.size() - first + 3) / 4 * 2; count > 0 && messages.size() > first + 1;
-             --count)
+             --count) {
             messages.erase(first);
+        }
     }
 }
 
@@ -71,6 +78,8 @@ int chat(const ModelFlags& model, const RequestFlags& request) {
             const Shown shown = show_answer(exchange, service->engine(), request);
             next["messages"].push_back({{"role", "assistant"}, {"content", shown.text}});
             body = std::move(next);
+            const bool incomplete = shown.finish == Finish::Length && exchange.reply.shape().constrained;
+            if (incomplete && !editor.is_terminal()) status = std::max(status, exit_negative);
         } catch (const Error& error) {
             // These belong to one turn. Anything else would fail in every turn.
             if (error.code() != ErrorCode::ContextOverflow && error.code() != ErrorCode::InvalidAnswer) throw;

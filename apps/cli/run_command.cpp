@@ -33,8 +33,6 @@ int run_prompt(const ModelFlags& model, const RequestFlags& request, const std::
     const std::string text = read_prompt(prompt, request);
     if (text.empty()) throw Error(ErrorCode::InvalidInput, "the prompt is empty");
     Json body = interactive_body_of(request);
-    // A program that reads JSON gets it only once it has been validated.
-    if (request.wants_json() && isatty(STDOUT_FILENO) == 0) body["stream"] = false;
     if (request.system) body["messages"].push_back({{"role", "system"}, {"content", *request.system}});
     if (raw) {
         body["prompt"] = text;

@@ -26,9 +26,13 @@ public:
     StopSignal() {
         if (pipe(ends().data()) != 0) throw Error(ErrorCode::Io, "cannot create a pipe: too many open files");
         struct sigaction action{};
-        action.sa_handler = [](int /*signal*/) { raise_flag(); };
-        // A second signal ends the process at once.
-        action.sa_flags = SA_RESTART | SA_RESETHAND;
+        action.sa_handler = [](int /*signal*/) {
+            // A second signal ends the process at once.
+            std::signal(SIGTERM, SIG_DFL);
+            std::signal(SIGINT, SIG_DFL);
+            raise_flag();
+        };
+        action.sa_flags = SA_RESTART;
         sigaction(SIGTERM, &action, nullptr);
         sigaction(SIGINT, &action, nullptr);
     }

@@ -1,5 +1,7 @@
 #include "cli/session.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <map>
@@ -90,6 +92,8 @@ Json body_of(const RequestFlags& flags) {
 
 Json interactive_body_of(const RequestFlags& flags) {
     Json body{{"temperature", 0}, {"max_tokens", default_max_tokens}, {"stream", true}};
+    // A program that reads JSON gets it only once it has been validated.
+    if (flags.wants_json() && isatty(STDOUT_FILENO) == 0) body["stream"] = false;
     body.update(body_of(flags));
     return body;
 }

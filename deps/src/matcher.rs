@@ -7,7 +7,7 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use llguidance::api::TopLevelGrammar;
 use llguidance::ffi::LlgConstraintInit;
-use llguidance::Matcher;
+use llguidance::{CancellationHandle, Matcher};
 
 unsafe fn copy_out<T: Copy>(values: &[T], out: *mut T, capacity: usize) -> usize {
     let count = values.len().min(capacity);
@@ -27,7 +27,7 @@ unsafe extern "C" fn surefoot_matcher_new(
     *can_rollback = parser
         .as_ref()
         .is_ok_and(|tokens| tokens.parser.grammar().lexer_spec().can_rollback());
-    Box::new(Matcher::new(parser))
+    Box::new(Matcher::new(parser).into_cancellable())
 }
 
 #[no_mangle]
@@ -37,6 +37,19 @@ extern "C" fn surefoot_matcher_clone(matcher: &Matcher) -> Box<Matcher> {
 
 #[no_mangle]
 extern "C" fn surefoot_matcher_free(_matcher: Box<Matcher>) {}
+
+#[no_mangle]
+extern "C" fn surefoot_brake_new(matcher: &Matcher) -> Box<CancellationHandle> {
+    Box::new(matcher.cancellation_handle().unwrap_or_default())
+}
+
+#[no_mangle]
+extern "C" fn surefoot_brake_pull(brake: &CancellationHandle) {
+    brake.cancel();
+}
+
+#[no_mangle]
+extern "C" fn surefoot_brake_free(_brake: Box<CancellationHandle>) {}
 
 #[no_mangle]
 extern "C" fn surefoot_matcher_error(matcher: &Matcher) -> *mut c_char {

@@ -16,8 +16,9 @@ Service::Service(std::unique_ptr<Engine> engine, std::string name, const Templat
 Exchange Service::start(Endpoint endpoint, const Json& body, const Hooks& hooks) {
     try {
         Query query = parser_.parse(endpoint, body);
+        const std::size_t prompt_length = query.requests.at(0).prompt.size();
         return {engine_->submit(std::move(query.requests), hooks),
-                Reply(std::move(query.shape), name_, engine_->vocabulary())};
+                Reply(std::move(query.shape), name_, engine_->vocabulary()), prompt_length};
     } catch (const Error& error) {
         if (error.code() != ErrorCode::ContextOverflow) throw;
         throw Error(error.code(), error.what(), endpoint == Endpoint::Chat ? "messages" : "prompt");

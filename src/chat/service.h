@@ -17,6 +17,7 @@ namespace surefoot {
 struct Exchange {
     Ticket ticket;
     Reply reply;
+    std::size_t prompt_length = 0;  // of the first choice, in tokens
 
     // Takes in every update. Throws what made a choice fail.
     void wait();

@@ -8,6 +8,7 @@
 #include <string>
 
 struct LlgConstraintInit;
+struct SurefootBrake;
 struct SurefootMatcher;
 struct SurefootValidator;
 
@@ -20,6 +21,10 @@ SurefootMatcher* surefoot_matcher_new(const LlgConstraintInit* init, const char*
                                       bool* can_rollback);
 SurefootMatcher* surefoot_matcher_clone(const SurefootMatcher* matcher);
 void surefoot_matcher_free(SurefootMatcher* matcher);
+// A brake stops its matcher for good, from any thread.
+SurefootBrake* surefoot_brake_new(const SurefootMatcher* matcher);
+void surefoot_brake_pull(const SurefootBrake* brake);
+void surefoot_brake_free(SurefootBrake* brake);
 char* surefoot_matcher_error(const SurefootMatcher* matcher);
 void surefoot_matcher_mask(SurefootMatcher* matcher, std::uint32_t* out, std::size_t words);
 bool surefoot_matcher_complete(SurefootMatcher* matcher);

@@ -5,11 +5,29 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "constraint/gbnf/gbnf.h"
 #include "constraint/regex/terminal.h"
 
 namespace surefoot {
+namespace {
+
+// llguidance accepts the attribute, and leaves it to a sampler that knows of it.
+bool sets_temperature(std::string_view lark) {
+    constexpr std::string_view name = "temperature";
+    for (std::size_t at = lark.find(name); at != std::string_view::npos; at = lark.find(name, at + 1)) {
+        if (!trim_left(lark.substr(at + name.size())).starts_with('=')) continue;
+        const std::string_view before = trim_right(lark.substr(0, at));
+        const std::string_view line = before.substr(before.rfind('\n') + 1);
+        const std::size_t head_end = line.find_first_of("[:/\"");
+        if ((line.ends_with('[') || line.ends_with(',')) && head_end != std::string_view::npos && line[head_end] == '[')
+            return true;
+    }
+    return false;
+}
+
+}  // namespace
 
 std::string lark_literal(std::string_view text) {
     if (valid_utf8_prefix(text) < text.size()) {
@@ -51,7 +69,11 @@ std::string lark_from_choices(const std::vector<std::string>& choices) {
 
 std::string lark_from_grammar(std::string_view grammar) {
     if (grammar.starts_with("\xEF\xBB\xBF")) grammar.remove_prefix(3);
-    return is_gbnf(grammar) ? lark_from_gbnf(grammar) : std::string(grammar);
+    if (is_gbnf(grammar)) return lark_from_gbnf(grammar);
+    if (sets_temperature(grammar)) {
+        throw Error(ErrorCode::Unsupported, "temperature= on a rule is not supported: set the request's temperature");
+    }
+    return std::string(grammar);
 }
 
 }  // namespace surefoot

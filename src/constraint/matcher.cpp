@@ -15,6 +15,7 @@
 #include "constraint/limits.h"
 #include "constraint/recent.h"
 #include "constraint/token_tables.h"
+#include "constraint/watchdog.h"
 
 namespace surefoot {
 namespace {
@@ -58,6 +59,21 @@ Tokens text_tokens_named_in(std::string_view lark, const Vocabulary& vocabulary)
         if (vocabulary.contains(token) && !vocabulary.is_control(token)) tokens.push_back(token);
     }
     return tokens;
+}
+
+// Runs a call in which llguidance follows dictated bytes.
+template <class Call>
+auto watched(const SurefootMatcher* matcher, Call call) {
+    const std::unique_ptr<SurefootBrake, void (*)(SurefootBrake*)> brake(surefoot_brake_new(matcher),
+                                                                         surefoot_brake_free);
+    const Watchdog watchdog([&brake] { surefoot_brake_pull(brake.get()); });
+    const auto result = call();
+    if (watchdog.has_fired()) {
+        throw Error(
+            ErrorCode::InvalidConstraint,
+            "the grammar dictates text without end; a lexeme such as /a+/ may be swallowing the start of the next one");
+    }
+    return result;
 }
 
 }  // namespace
@@ -116,7 +132,10 @@ TokenMask Matcher::mask() {
         mask.add(*token);
         return mask;
     }
-    surefoot_matcher_mask(state_.get(), mask.words().data(), mask.words().size());
+    watched(state_.get(), [&] {
+        surefoot_matcher_mask(state_.get(), mask.words().data(), mask.words().size());
+        return true;
+    });
     const auto extra = static_cast<Token>(vocabulary.size());
     if (mask.has(extra)) mask.remove(extra);
 
@@ -154,7 +173,8 @@ std::optional<Token> Matcher::forced_token() {
     throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
     if (position_ == path_.size() || !path_[position_].forced) {
         std::array<Token, 256> tokens{};
-        const TokenSpan span(tokens.data(), surefoot_matcher_forced_tokens(state_.get(), tokens.data(), tokens.size()));
+        const auto follow = [&] { return surefoot_matcher_forced_tokens(state_.get(), tokens.data(), tokens.size()); };
+        const TokenSpan span(tokens.data(), watched(state_.get(), follow));
         const Vocabulary& vocabulary = tables_->vocabulary();
         const auto end =
             std::ranges::find_if(span, [&](Token t) { return !vocabulary.contains(t) || vocabulary.is_end(t); });
@@ -180,8 +200,8 @@ bool Matcher::complete() {
 
 std::string Matcher::forced_bytes() {
     std::array<char, 256> bytes{};
-    const std::string_view forced(bytes.data(),
-                                  surefoot_matcher_forced_bytes(state_.get(), bytes.data(), bytes.size()));
+    const auto follow = [&] { return surefoot_matcher_forced_bytes(state_.get(), bytes.data(), bytes.size()); };
+    const std::string_view forced(bytes.data(), watched(state_.get(), follow));
     throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
     return std::string(forced.substr(0, forced.find('\xFF')));
 }

@@ -176,6 +176,7 @@ TEST(Thoughts, SwitchedOffTheSchemaHoldsFromTheFirstToken) {
     }
     EXPECT_EQ(parse(R"({"reasoning_effort": "low"})", obeys).reasoning.value_or(Reasoning{}).budget, 512U);
     EXPECT_FALSE(parse("{}").reasoning);
+    EXPECT_EQ(prompt_of(R"({"reasoning_effort": "high"})", "{% if enable_thinking %}<think>{% endif %}"), "<think>");
 }
 
 TEST(Reply, CountsThePromptOnceAndGivesEachChoiceItsOwnSeed) {

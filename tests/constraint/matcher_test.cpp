@@ -61,6 +61,22 @@ TEST_F(MatcherTest, LeavesTheLastBytesOpenWhereALongerTokenCouldFollow) {
     EXPECT_THAT(matcher.mask().first(9), ElementsAre('x', *vocabulary->find("x!")));
 }
 
+TEST_F(MatcherTest, AGrammarThatDictatesTextForEverIsAnError) {
+    EXPECT_ERROR(compiler.compile("start: A B\nA: /a+/\nB: /ab/").mask(), InvalidConstraint, "without end");
+}
+
+TEST_F(MatcherTest, ANegatedClassAdmitsNoNeighbourOfTheSurrogates) {
+    Matcher matcher = compiler.compile(lark_from_regex(R"([^\W_])"));
+    EXPECT_TRUE(matcher.accepts(vocabulary->encode("a")));
+    EXPECT_FALSE(matcher.accepts(vocabulary->encode("\uE000")));
+    EXPECT_FALSE(matcher.accepts(vocabulary->encode("\uD7FF")));
+}
+
+TEST_F(MatcherTest, ARulesOwnTemperatureIsRefusedByName) {
+    EXPECT_ERROR(lark_from_grammar("start: x\nx[lazy, temperature = 2]: /a/"), Unsupported, "temperature");
+    EXPECT_EQ(lark_from_grammar(R"(start: "[temperature=2]")"), R"(start: "[temperature=2]")");
+}
+
 TEST_F(MatcherTest, AllowsTheEndExactlyWhenTheTextIsComplete) {
     Matcher matcher = compiler.compile("start: /ab?/");
     EXPECT_FALSE(matcher.mask().has(toy_end));

@@ -122,6 +122,13 @@ def test_a_bad_line_of_a_batch_gets_its_own_error(run):
     assert results[4]["response"]["usage"]["completion_tokens"] == 3
 
 
+def test_flags_fill_in_only_what_a_body_lacks(run):
+    bodies = [{"prompt": "a", "json_schema": {"const": 1}}, {"prompt": "a", "structured_outputs": None}]
+    lines = "\n".join(json.dumps({"body": body}) for body in bodies).encode()
+    out = run("--batch", "-", "--choice", "yes", stdin=lines)[1]
+    assert [json.loads(line)["response"]["choices"][0]["text"] for line in out.splitlines()] == ["1", "yes"]
+
+
 def test_compat_gives_its_verdict(run, model):
     status, out, _ = run(model, "--json", command="compat")
     assert (status, json.loads(out)) == (0, {"compatible": True, "rule": "", "diagnostic": ""})

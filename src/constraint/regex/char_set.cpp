@@ -118,7 +118,11 @@ std::string CharSet::regex() const {
         out = spelled(ranges[0].first, false);
     } else {
         out = negated ? "[^" : "[";
-        for (const auto& [first, last] : ranges) {
+        for (std::size_t i = 0; i < ranges.size(); ++i) {
+            const char32_t first = ranges[i].first;
+            // Rust's negation of a gap that is exactly the surrogates admits the two characters beside it.
+            if (ranges[i].second == 0xD7FF && i + 1 < ranges.size() && ranges[i + 1].first == 0xE000) ++i;
+            const char32_t last = ranges[i].second;
             out += spelled(first, true);
             if (last > first) out += "-" + spelled(last, true);
         }
