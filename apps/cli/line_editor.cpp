@@ -48,7 +48,7 @@ std::optional<std::string> LineEditor::read() {
         print_note("\n");
         return interrupted ? std::optional<std::string>("") : std::nullopt;
     }
-    const std::string text(trim_right(line));
+    std::string text(trim_right(line));
     HistEvent event{};
     if (!text.empty()) history(history_.get(), &event, H_ENTER, text.c_str());
     return text;

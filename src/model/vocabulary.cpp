@@ -31,10 +31,10 @@ Vocabulary::Vocabulary(std::vector<Entry> entries, Encoder encoder, Framing fram
     });
 }
 
-std::optional<Token> Vocabulary::find(std::string_view text) const {
+std::optional<Token> Vocabulary::find(std::string_view piece) const {
     const auto it =
-        std::ranges::lower_bound(by_piece_, text, {}, [this](Token t) { return std::string_view(piece(t)); });
-    if (it == by_piece_.end() || piece(*it) != text) return std::nullopt;
+        std::ranges::lower_bound(by_piece_, piece, {}, [this](Token t) { return std::string_view(entry(t).piece); });
+    if (it == by_piece_.end() || entry(*it).piece != piece) return std::nullopt;
     return *it;
 }
 
