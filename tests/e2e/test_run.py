@@ -123,10 +123,10 @@ def test_a_bad_line_of_a_batch_gets_its_own_error(run):
 
 
 def test_flags_fill_in_only_what_a_body_lacks(run):
-    bodies = [{"prompt": "a", "json_schema": {"const": 1}}, {"prompt": "a", "structured_outputs": None}]
+    bodies = [{"prompt": "a", "json_schema": {"const": True}}, {"prompt": "a", "structured_outputs": None}]
     lines = "\n".join(json.dumps({"body": body}) for body in bodies).encode()
     out = run("--batch", "-", "--choice", "yes", stdin=lines)[1]
-    assert [json.loads(line)["response"]["choices"][0]["text"] for line in out.splitlines()] == ["1", "yes"]
+    assert [json.loads(line)["response"]["choices"][0]["text"] for line in out.splitlines()] == ["true", "yes"]
 
 
 def test_compat_gives_its_verdict(run, model):
