@@ -50,6 +50,7 @@ find_missing() {
     need libcurl4-openssl-dev "libcurl 7.85 or later" pkg-config --atleast-version 7.85 libcurl
     need libssl-dev "OpenSSL" pkg-config --exists libcrypto
     need libedit-dev "libedit" pkg-config --exists libedit
+    need libsqlite3-dev "SQLite" pkg-config --exists sqlite3
     need libyaml-cpp-dev "yaml-cpp" pkg-config --exists yaml-cpp
     need libgmock-dev "GoogleTest with GoogleMock" pkg-config --exists gmock
     need libbenchmark-dev "Google Benchmark" pkg-config --exists benchmark

@@ -17,6 +17,8 @@ constexpr std::string_view trim_right(std::string_view text) {
     return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
+constexpr std::string_view trim(std::string_view text) { return trim_left(trim_right(text)); }
+
 constexpr bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
 }
