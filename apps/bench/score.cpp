@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/text.h"
 
 namespace surefoot::bench {
 namespace {
@@ -15,11 +16,6 @@ std::optional<Json> json_in(const std::string& text) {
     } catch (const Error&) {
         return std::nullopt;
     }
-}
-
-std::string trimmed(const std::string& text) {
-    const std::size_t start = std::min(text.find_first_not_of(" \t\r\n"), text.size());
-    return text.substr(start, text.find_last_not_of(" \t\r\n") + 1 - start);
 }
 
 const Json* member(const Json* object, const std::string& key) {
@@ -79,7 +75,7 @@ Score score(const Case& item, const Answer& answer) {
     if (item.offers_tools && expected.contains("name")) {
         compare_call(expected, answer, score);
     } else if (expected.is_string() && !item.demands_json) {
-        count_field(score, expected == trimmed(answer.content));
+        count_field(score, expected == std::string(trim(answer.content)));
     } else {
         const std::optional<Json> given = json_in(answer.content);
         compare(expected, given ? &*given : nullptr, score);
@@ -90,7 +86,7 @@ Score score(const Case& item, const Answer& answer) {
 bool heeds_demand(const Case& item, const Answer& answer) {
     if (!answer.calls.empty()) return true;
     if (item.demands_call) return false;
-    const std::string content = trimmed(answer.content);
+    const std::string content(trim(answer.content));
     return !item.demands_json || content.starts_with('{') || content.starts_with('[') || json_in(content).has_value();
 }
 

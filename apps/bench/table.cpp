@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "bench/report.h"
 #include "bench/summary.h"
 
@@ -9,10 +10,6 @@ namespace surefoot::bench {
 namespace {
 
 using Row = std::vector<std::string>;
-
-std::size_t characters_in(const std::string& text) {
-    return static_cast<std::size_t>(std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; }));
-}
 
 // The first row is the heading. A column that is empty below it is left out.
 std::string lay_out(const std::vector<Row>& rows) {

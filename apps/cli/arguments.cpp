@@ -67,7 +67,7 @@ public:
             print_note(app_.help());
             return exit_error;
         }
-        show_log(verbose_);
+        show_log(model_.verbose);
         return action_();
     }
 
@@ -102,7 +102,7 @@ private:
         add("--gpu-layers", model_.gpu_layers, "By default all, where there is a GPU")->check(CLI::Range(0, 9999));
         add("--chat-template", model_.chat_template, "A Jinja file to use in place of the model's own")
             ->type_name("FILE");
-        command.add_flag("--verbose", verbose_, "Show llama.cpp's log")->group("Model");
+        command.add_flag("--verbose", model_.verbose, "Show llama.cpp's log")->group("Model");
     }
 
     void add_request_flags(CLI::App& command) {
@@ -217,7 +217,6 @@ private:
     CLI::App app_{"Structured output and tool calls from a local model.", "surefoot"};
     std::function<int()> action_;
     std::string program_;
-    bool verbose_ = false;
     ModelFlags model_;
     RequestFlags request_;
     std::optional<std::string> prompt_;

@@ -22,6 +22,7 @@ int run_bench(const ModelFlags& model, bench::Options options, const std::string
     if (model.context > 0) add(options.common_options, "--ctx", std::to_string(model.context));
     if (model.gpu_layers) add(options.common_options, "--gpu-layers", std::to_string(*model.gpu_layers));
     if (model.chat_template) add(options.common_options, "--chat-template", *model.chat_template);
+    if (model.verbose) options.common_options.emplace_back("--verbose");
     if (model.speculate != "auto") add(options.default_options, "--speculate", model.speculate);
     if (model.kernels != "auto") add(options.default_options, "--kernels", model.kernels);
     if (model.draft) add(options.draft_options, "--draft", locate_model(*model.draft));

@@ -20,6 +20,7 @@ struct ModelFlags {
     std::optional<int> gpu_layers;
     std::optional<std::string> chat_template;
     std::size_t parallel = 1;
+    bool verbose = false;
 };
 
 // A flag that stands for one field of a request.

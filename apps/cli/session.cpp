@@ -34,7 +34,7 @@ Json choices_of(std::string_view list) {
     Json choices = Json::array();
     for (std::size_t at = 0, comma = 0; comma != std::string_view::npos; at = comma + 1) {
         comma = list.find(',', at);
-        const std::string_view choice = trim_left(trim_right(list.substr(at, comma - at)));
+        const std::string_view choice = trim(list.substr(at, comma - at));
         if (choice.empty())
             throw Error(ErrorCode::InvalidInput, "--choice needs words between its commas, as in yes,no");
         choices.push_back(choice);

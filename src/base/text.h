@@ -1,8 +1,9 @@
-// Small operations on text that may still be growing.
+// Small operations on text.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace surefoot {
@@ -21,6 +22,23 @@ constexpr std::string_view trim(std::string_view text) { return trim_left(trim_r
 
 constexpr bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
+}
+
+constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+constexpr bool is_upper(char byte) { return byte >= 'A' && byte <= 'Z'; }
+
+// Changes ASCII letters only.
+inline std::string lower_case(std::string_view text) {
+    std::string lower(text);
+    for (char& byte : lower) byte = is_upper(byte) ? static_cast<char>(byte - 'A' + 'a') : byte;
+    return lower;
+}
+
+// Whether a byte of UTF-8 is not the first of its character.
+constexpr bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80; }
+
+constexpr std::size_t characters_in(std::string_view text) {
+    return text.size() - static_cast<std::size_t>(std::ranges::count_if(text, continues_character));
 }
 
 // The text without the longest ending that more text could turn into `marker`.

@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
+
 namespace surefoot {
 namespace {
 
@@ -69,9 +71,7 @@ void append_utf8(std::string& out, char32_t code_point) {
 std::string line_and_column(std::string_view text, std::size_t offset) {
     const std::string_view before = text.substr(0, offset);
     const std::string_view line = before.substr(before.rfind('\n') + 1);
-    const auto starts_character = [](char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) != 0x80; };
-    return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1,
-                       std::ranges::count_if(line, starts_character) + 1);
+    return fmt::format("line {}, column {}", std::ranges::count(before, '\n') + 1, characters_in(line) + 1);
 }
 
 std::string Utf8Stream::push(std::string_view bytes) {

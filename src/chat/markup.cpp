@@ -1,6 +1,7 @@
 #include "chat/markup.h"
 
 #include "base/json.h"
+#include "base/text.h"
 
 namespace surefoot {
 namespace {
@@ -9,8 +10,6 @@ namespace {
 constexpr std::string_view escape = "\uFDD0";
 constexpr std::string_view for_itself = "\uFDD1";
 constexpr std::string_view for_nothing = "\uFDD2";
-
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 }  // namespace
 

@@ -3,12 +3,12 @@
 #include <charconv>
 #include <cstdint>
 #include <limits>
-#include <random>
 
 #include <fmt/core.h>
 
 #include "base/json.h"
 #include "base/limits.h"
+#include "base/random.h"
 #include "chat/schema_shape.h"
 #include "constraint/lark.h"
 #include "sampling/logits_processor.h"
@@ -21,10 +21,7 @@ constexpr std::size_t most_choice_strings = 100'000;
 
 std::uint64_t read_seed(Fields& fields) {
     const Json* seed = fields.find("seed");
-    if (seed == nullptr) {
-        std::random_device device;
-        return std::uint64_t{device()} << 32 | device();
-    }
+    if (seed == nullptr) return random_bits();
     if (!seed->is_number_integer()) throw fields.error("seed", "must be an integer of 64 bits");
     return seed->get<std::uint64_t>();
 }

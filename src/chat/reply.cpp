@@ -3,22 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <ctime>
-#include <random>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/random.h"
 #include "base/utf8.h"
 
 namespace surefoot {
 namespace {
-
-std::uint64_t fresh_id() {
-    std::random_device device;
-    return std::uint64_t{device()} << 32 | device();
-}
 
 // JSON has no infinity, and OpenAI writes this for it.
 double finite(float logprob) { return std::isfinite(logprob) ? logprob : -9999.0; }
@@ -47,7 +42,7 @@ Reply::Reply(ReplyShape shape, std::string model, std::shared_ptr<const Vocabula
     : shape_(std::move(shape)),
       model_(std::move(model)),
       vocabulary_(std::move(vocabulary)),
-      id_(fresh_id()),
+      id_(random_bits()),
       created_(std::time(nullptr)),
       choices_(shape_.echoes.size()) {}
 

@@ -189,7 +189,7 @@ std::string_view Guide::thoughts(bool finished) const {
     const bool thinking = here().phase == Phase::Thinking;
     const std::size_t end = thinking ? here().bytes : here().thoughts_end;
     const auto text = std::string_view(text_).substr(here().thoughts_begin, end - here().thoughts_begin);
-    return trim_left(trim_right(thinking && !finished ? before_partial(text, reasoning_.close) : text));
+    return trim(thinking && !finished ? before_partial(text, reasoning_.close) : text);
 }
 
 std::string_view Guide::answer(bool finished) const {

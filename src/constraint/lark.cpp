@@ -16,13 +16,19 @@ namespace {
 // llguidance accepts the attribute, and leaves it to a sampler that knows of it.
 bool sets_temperature(std::string_view lark) {
     constexpr std::string_view name = "temperature";
-    for (std::size_t at = lark.find(name); at != std::string_view::npos; at = lark.find(name, at + 1)) {
-        if (!trim_left(lark.substr(at + name.size())).starts_with('=')) continue;
-        const std::string_view before = trim_right(lark.substr(0, at));
-        const std::string_view line = before.substr(before.rfind('\n') + 1);
-        const std::size_t head_end = line.find_first_of("[:/\"");
-        if ((line.ends_with('[') || line.ends_with(',')) && head_end != std::string_view::npos && line[head_end] == '[')
-            return true;
+    bool in_head = true;  // of a line, before the rule's body
+    bool in_attributes = false;
+    for (std::size_t at = 0; at < lark.size(); ++at) {
+        const char c = lark[at];
+        if (c == '\n' && !in_attributes) in_head = true;
+        if (!in_head) continue;
+        in_attributes = c == '[' || (in_attributes && c != ']');
+        if (!in_attributes) {
+            in_head = !contains(":/\"]", lark.substr(at, 1));
+        } else if (c == '[' || c == ',') {
+            const std::string_view rest = trim_left(lark.substr(at + 1));
+            if (rest.starts_with(name) && trim_left(rest.substr(name.size())).starts_with('=')) return true;
+        }
     }
     return false;
 }

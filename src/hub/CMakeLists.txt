@@ -10,4 +10,4 @@ surefoot_library(hub
 # For llama-ext.h, which declares the rules of llama-quantize.
 target_include_directories(surefoot_hub SYSTEM PRIVATE ${SUREFOOT_LLAMA_DIR}/src)
 # Nearly all of an import's time is spent inside ggml, so optimizing this code would only slow the build.
-target_compile_options(surefoot_hub PRIVATE -Og)
+target_compile_options(surefoot_hub PRIVATE -O1)

@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "hub/model_name.h"
 
 namespace surefoot::hub {

@@ -8,7 +8,6 @@
 #include <future>
 #include <limits>
 #include <map>
-#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
@@ -16,6 +15,7 @@
 #include "base/error.h"
 #include "hub/tokenizer.h"
 #include "model/backend.h"
+#include "model/cores.h"
 
 namespace surefoot::hub {
 namespace {
@@ -145,7 +145,7 @@ void convert_all(const std::vector<Conversion>& conversions, std::int64_t head_s
         }
     };
     std::vector<std::future<void>> others;
-    for (unsigned i = 1; i < std::min(std::thread::hardware_concurrency(), 32U); ++i) {
+    for (int i = 1; i < std::min(usable_cores(), 32); ++i) {
         others.push_back(std::async(std::launch::async, work, false));
     }
     work(true);

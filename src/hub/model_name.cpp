@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace surefoot::hub {
 namespace {
@@ -65,14 +66,6 @@ ModelName parse_model_name(const std::string& text) {
                 fmt::format("\"{}\" is not a file, a folder or a Hugging Face name; write OWNER/REPO[:QUANT], as in "
                             "HuggingFaceTB/SmolLM2-135M-Instruct",
                             text));
-}
-
-std::string lower_case(std::string_view text) {
-    std::string lower(text);
-    for (char& c : lower) {
-        if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-    }
-    return lower;
 }
 
 }  // namespace surefoot::hub

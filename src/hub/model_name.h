@@ -22,6 +22,5 @@ struct ModelName {
 ModelName parse_model_name(const std::string& text);
 
 // Hubs compare names without regard to ASCII case.
-std::string lower_case(std::string_view text);
 
 }  // namespace surefoot::hub

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "hub/checksum.h"
 #include "hub/gguf_choice.h"
 #include "hub/import.h"

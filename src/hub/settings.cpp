@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/text_file.h"
 #include "hub/model_name.h"
 
@@ -33,11 +34,6 @@ fs::path path_from(std::initializer_list<const char*> variables, const fs::path&
 
 // Empty stays empty, so that an unknown home never turns into a relative path.
 fs::path below(const fs::path& folder, const char* name) { return folder.empty() ? folder : folder / name; }
-
-std::string trimmed(const std::string& text) {
-    const std::size_t start = text.find_first_not_of(" \t\r\n");
-    return start == std::string::npos ? "" : text.substr(start, text.find_last_not_of(" \t\r\n") + 1 - start);
-}
 
 std::chrono::seconds seconds_from(const char* variable, std::chrono::seconds otherwise) {
     const std::string text = first_of({variable});
@@ -67,11 +63,11 @@ Settings Settings::from_environment() {
     settings.endpoint = first_of({"HF_ENDPOINT"}, "https://huggingface.co");
     while (settings.endpoint.ends_with('/')) settings.endpoint.pop_back();
 
-    settings.token = trimmed(first_of({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}));
+    settings.token = trim(first_of({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}));
     const fs::path token_file = path_from({"HF_TOKEN_PATH"}, below(hf_home, "token"));
     std::error_code ignored;
     if (settings.token.empty() && fs::is_regular_file(token_file, ignored)) {
-        settings.token = trimmed(LineReader(token_file).next().value_or(""));
+        settings.token = trim(LineReader(token_file).next().value_or(""));
     }
 
     settings.ca_file = first_of({"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"});

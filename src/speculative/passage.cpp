@@ -11,7 +11,6 @@ constexpr std::size_t most_tokens = 4096;
 // Fewer tokens than this between two control tokens are a role's name, not a message.
 constexpr std::size_t shortest_message = 5;
 
-bool is_upper(char byte) { return byte >= 'A' && byte <= 'Z'; }
 bool is_word_byte(char byte) { return is_letter(byte) || is_digit(byte); }
 
 // "homeCity" and "home_city" both give "home city".
@@ -21,22 +20,14 @@ std::string words_of(std::string_view key) {
         if (i > 0 && is_upper(key[i]) && is_word_byte(key[i - 1]) && !is_upper(key[i - 1])) words += ' ';
         words += is_word_byte(key[i]) ? key[i] : ' ';
     }
-    return lower_case(trim_left(trim_right(words)));
+    return lower_case(trim(words));
 }
 
 }  // namespace
 
-std::string lower_case(std::string_view text) {
-    std::string lower(text);
-    for (char& byte : lower) byte = is_upper(byte) ? static_cast<char>(byte - 'A' + 'a') : byte;
-    return lower;
-}
-
 bool is_letter(char byte) {
     return is_upper(byte) || (byte >= 'a' && byte <= 'z') || static_cast<unsigned char>(byte) >= 0x80;
 }
-
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 Passage::Passage(const Vocabulary& vocabulary, TokenSpan prompt) {
     std::size_t run = 0;

@@ -11,10 +11,8 @@
 namespace surefoot {
 
 // ASCII only, so that offsets stay the same.
-std::string lower_case(std::string_view text);
 // Every byte of a non-ASCII character counts as a letter.
 bool is_letter(char byte);
-bool is_digit(char byte);
 
 // Each search starts at a cursor, since values are usually copied in the order in which they stand.
 class Passage {

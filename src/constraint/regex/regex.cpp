@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "constraint/limits.h"
 
 namespace surefoot {
@@ -40,7 +41,6 @@ std::optional<CharSet> shorthand(char letter) {
     return set;
 }
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
 
 class Parser : Cursor {

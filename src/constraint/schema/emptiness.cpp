@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "constraint/schema/rewriter.h"
 
 namespace surefoot::schema {
@@ -27,10 +28,6 @@ bool apart(const Repetition& a, const Repetition& b) { return std::max(a.min, b.
 
 bool same(const Json& a, const Json& b) {
     return a.is_structured() && b.is_structured() ? identity_of(a) == identity_of(b) : a == b;
-}
-
-std::size_t characters_in(const std::string& text) {
-    return static_cast<std::size_t>(std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; }));
 }
 
 Types types_without_room(const Shape& shape) {
