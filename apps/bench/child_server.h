@@ -1,12 +1,12 @@
 // A `surefoot serve` process that lives as long as this object.
 #pragma once
 
-#include <sys/types.h>
-
-#include <cstdio>
-#include <memory>
+#include <atomic>
 #include <string>
+#include <thread>
 #include <vector>
+
+#include "base/process.h"
 
 namespace surefoot::bench {
 
@@ -14,8 +14,6 @@ class ChildServer {
 public:
     // Runs `command` and waits for its "listening on URL". If it ends first, throws with what it printed.
     explicit ChildServer(const std::vector<std::string>& command);
-    ChildServer(const ChildServer&) = delete;
-    ChildServer& operator=(const ChildServer&) = delete;
     ~ChildServer();
 
     const std::string& url() const { return url_; }
@@ -23,13 +21,11 @@ public:
     const std::string& remarks() const { return remarks_; }
 
 private:
-    std::string printed() const;
-
-    // A file, unlike a pipe, never fills up and stalls the server.
-    std::unique_ptr<std::FILE, int (*)(std::FILE*)> output_;
-    pid_t process_ = -1;
+    Process process_;
     std::string url_;
     std::string remarks_;
+    std::atomic<bool> stopping_ = false;
+    std::thread drain_;  // a full pipe would stall the server
 };
 
 }  // namespace surefoot::bench
