@@ -33,7 +33,7 @@ surefoot_status guarded(Action action) noexcept {
             case ErrorCode::InvalidInput: return SUREFOOT_INVALID_ARGUMENT;
             case ErrorCode::NotFound: return SUREFOOT_NOT_FOUND;
             case ErrorCode::InvalidModel: return SUREFOOT_INVALID_MODEL;
-            default: return SUREFOOT_FAILED;
+            default: return SUREFOOT_INTERNAL;
         }
     }
 }
