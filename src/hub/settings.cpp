@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <initializer_list>
 #include <system_error>
 
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/folders.h"
 #include "base/text.h"
 #include "base/text_file.h"
 #include "hub/model_name.h"
@@ -16,24 +16,6 @@ namespace surefoot::hub {
 namespace {
 
 namespace fs = std::filesystem;
-
-// The first of these variables that is set and not empty.
-std::string first_of(std::initializer_list<const char*> variables, const std::string& otherwise = {}) {
-    for (const char* variable : variables) {
-        const char* value = std::getenv(variable);
-        if (value != nullptr && *value != '\0') return value;
-    }
-    return otherwise;
-}
-
-// A .env file or a service's unit leaves "~" for the program to expand.
-fs::path path_from(std::initializer_list<const char*> variables, const fs::path& otherwise) {
-    const std::string value = first_of(variables, otherwise);
-    return value.starts_with("~/") ? first_of({"HOME"}) + value.substr(1) : value;
-}
-
-// Empty stays empty, so that an unknown home never turns into a relative path.
-fs::path below(const fs::path& folder, const char* name) { return folder.empty() ? folder : folder / name; }
 
 std::chrono::seconds seconds_from(const char* variable, std::chrono::seconds otherwise) {
     const std::string text = first_of({variable});
