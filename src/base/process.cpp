@@ -19,6 +19,7 @@
 
 #include <fmt/core.h>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -57,24 +58,6 @@ done
     throw Error(ErrorCode::Io, fmt::format("cannot start {}: {}{}", program, std::generic_category().message(cause),
                                            cause == ENOENT ? " (is the interpreter in its #! line installed?)" : ""));
 }
-
-class Descriptor {
-public:
-    Descriptor() = default;
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    ~Descriptor() { reset(); }
-
-    int get() const { return number_; }
-    bool is_open() const { return number_ >= 0; }
-    void reset(int number = -1) {
-        if (is_open()) close(number_);
-        number_ = number;
-    }
-
-private:
-    int number_ = -1;
-};
 
 struct Pipe {
     Pipe() {

@@ -1,0 +1,82 @@
+#include "agent/builtin/shell.h"
+
+#include <unistd.h>
+
+#include <cstddef>
+#include <string_view>
+
+#include <fmt/core.h>
+
+#include "base/process.h"
+#include "base/stopwatch.h"
+#include "base/text.h"
+#include "base/utf8.h"
+
+namespace surefoot::agent {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Together they fit under the loop's default cap. The end is where a failure is reported.
+constexpr std::size_t head_bytes = 2500;
+constexpr std::size_t tail_bytes = 4500;
+
+// The start and the end of an output of any length.
+class Transcript {
+public:
+    void add(std::string_view bytes) {
+        text_ += stream_.push(bytes);
+        if (text_.size() <= head_bytes + tail_bytes) return;
+        cut_ = head_bytes;
+        while (continues_character(text_[cut_])) ++cut_;
+        std::size_t end = text_.size() - tail_bytes;
+        while (continues_character(text_[end])) ++end;
+        text_.erase(cut_, end - cut_);
+        dropped_ += end - cut_;
+    }
+
+    std::string finish() {
+        if (dropped_ > 0) text_.insert(cut_, fmt::format("\n[{} bytes are left out]\n", dropped_));
+        return text_ + stream_.finish();
+    }
+
+private:
+    Utf8Stream stream_;
+    std::string text_;
+    std::size_t cut_ = 0;
+    std::size_t dropped_ = 0;
+};
+
+// Models write for bash.
+const char* shell_program() { return access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"; }
+
+}  // namespace
+
+Result run_shell(const std::string& command, const std::filesystem::path& folder, std::chrono::seconds timeout,
+                 const Cancelled& cancelled) {
+    if (cancelled()) return {"[Cancelled before it started]", true};
+    Process process({.command = {shell_program(), "-c", "--", command}, .folder = folder, .merge_errors = true});
+    process.close_input();
+    const Stopwatch clock;
+    Transcript transcript;
+    std::string fault;
+    for (bool ended = false; !ended && fault.empty();) {
+        const Process::Output output = process.read(50ms);
+        transcript.add(output.out);
+        ended = output.ended;
+        if (ended) {
+            if (!process.succeeded()) fault = "Ended with " + process.ending();
+        } else if (cancelled()) {
+            fault = "Cancelled";
+        } else if (clock.ms() / 1000 > static_cast<double>(timeout.count())) {
+            fault = fmt::format("Stopped at the limit of {} s", timeout.count());
+        }
+    }
+    process.stop(100ms);
+
+    const std::string text = transcript.finish();
+    if (fault.empty()) return {text.empty() ? "[Done, with no output]" : text};
+    return {fmt::format("{}{}[{}]", text, text.empty() || text.ends_with('\n') ? "" : "\n", fault), true};
+}
+
+}  // namespace surefoot::agent

@@ -1,0 +1,1 @@
+surefoot_test(agent SOURCES builtin_tools_test.cpp LINK surefoot_builtin_tools surefoot_constraint)
