@@ -24,9 +24,12 @@ std::string first_of(std::initializer_list<const char*> variables, const std::st
     return otherwise;
 }
 
+fs::path with_home(const std::string& path) {
+    return path.starts_with("~/") ? first_of({"HOME"}) + path.substr(1) : path;
+}
+
 fs::path path_from(std::initializer_list<const char*> variables, const fs::path& otherwise) {
-    const std::string value = first_of(variables, otherwise);
-    return value.starts_with("~/") ? first_of({"HOME"}) + value.substr(1) : value;
+    return with_home(first_of(variables, otherwise));
 }
 
 fs::path below(const fs::path& folder, const char* name) { return folder.empty() ? folder : folder / name; }

@@ -10,7 +10,10 @@ namespace surefoot {
 // The first of these environment variables that is set and not empty.
 std::string first_of(std::initializer_list<const char*> variables, const std::string& otherwise = {});
 
-// The same as a path. It expands "~", which a .env file or a service's unit leaves to the program.
+// Expands "~/", which a .env file, a service's unit or a configuration file leaves to the program.
+std::filesystem::path with_home(const std::string& path);
+
+// The first of these variables, as a path with "~/" expanded.
 std::filesystem::path path_from(std::initializer_list<const char*> variables, const std::filesystem::path& otherwise);
 
 // Empty stays empty.

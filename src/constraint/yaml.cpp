@@ -111,4 +111,20 @@ Json parse_yaml(const std::string& text, std::string_view what) {
     }
 }
 
+std::size_t yaml_line(const std::string& text, const std::vector<std::string>& keys) {
+    std::size_t line = 1;
+    for (YAML::Node node : YAML::LoadAll(text)) {
+        for (const std::string& key : keys) {
+            if (!node.IsMap()) break;
+            const auto entry =
+                std::find_if(node.begin(), node.end(), [&](const auto& other) { return other.first.Scalar() == key; });
+            if (entry == node.end()) break;
+            line = static_cast<std::size_t>(entry->first.Mark().line) + 1;
+            // Assigning to a node would change the document.
+            node.reset(entry->second);
+        }
+    }
+    return line;
+}
+
 }  // namespace surefoot

@@ -1,11 +1,10 @@
 #include "constraint/schema/explanation.h"
 
 #include <algorithm>
-#include <cctype>
-#include <numeric>
 
 #include <fmt/core.h>
 
+#include "base/spelling.h"
 #include "constraint/schema/dialect.h"
 #include "constraint/schema/rewriter.h"
 #include "constraint/schema/writer.h"
@@ -28,51 +27,13 @@ std::string written_pointer(const Document& document, const Node& node) {
     return pointer;
 }
 
-// Lower case, without the marks by which people spell keywords differently: max_length, Max-Length, ref.
-std::string folded(std::string_view name) {
-    std::string out;
-    for (const char c : name) {
-        if (c != '_' && c != '-' && c != '$' && c != ' ') {
-            out += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-        }
-    }
-    return out;
-}
-
-// Swapping two neighbours counts as one edit.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-    std::vector<std::size_t> older;
-    std::vector<std::size_t> previous(b.size() + 1);
-    std::iota(previous.begin(), previous.end(), 0);
-    for (std::size_t i = 1; i <= a.size(); ++i) {
-        std::vector<std::size_t> row(b.size() + 1, i);
-        for (std::size_t j = 1; j <= b.size(); ++j) {
-            row[j] = std::min({previous[j] + 1, row[j - 1] + 1, previous[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-                row[j] = std::min(row[j], older[j - 2] + 1);
-            }
-        }
-        older = std::exchange(previous, std::move(row));
-    }
-    return previous.back();
-}
-
-std::string_view likely_keyword(std::string_view name) {
+std::string likely_keyword(std::string_view name) {
     if (name == "min") return "minimum";
     if (name == "max") return "maximum";
     if (name.starts_with("x-") || name.starts_with('_')) return {};  // extensions, and keywords switched off
-    const std::string word = folded(name);
-    std::string_view best;
-    std::size_t allowed = word.size() < 4 ? 1 : word.size() < 8 ? 2 : 3;
-    for (const Keyword& keyword : all_keywords()) {
-        const std::string other = folded(keyword.name);
-        if (std::max(word.size(), other.size()) - std::min(word.size(), other.size()) >= allowed) continue;
-        if (const std::size_t distance = edit_distance(word, other); distance < allowed) {
-            best = keyword.name;
-            allowed = distance;
-        }
-    }
-    return best;
+    std::vector<std::string> known;
+    for (const Keyword& keyword : all_keywords()) known.emplace_back(keyword.name);
+    return nearest_word(name, known);
 }
 
 // OpenAPI's formats for numbers, and content keywords outside draft 7, are notes that nobody expects to be enforced.
@@ -108,7 +69,7 @@ std::vector<Enforcement> enforcement_of(const Document& document, const std::set
 
 std::vector<std::string> warnings_about(const Document& document) {
     std::vector<std::string> warnings;
-    std::map<std::string_view, std::string_view> guesses;
+    std::map<std::string_view, std::string> guesses;
     for (const Node& node : document.nodes()) {
         if (!node.schema->is_object()) continue;
         for (const auto& [name, value] : node.schema->get_ref<const Json::object_t&>()) {
