@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +11,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <random>
@@ -37,20 +38,24 @@ using Clock = std::chrono::steady_clock;
 
 constexpr const char* system_path = "/usr/local/bin:/usr/bin:/bin";
 
-// Each child has a keeper: a shell that does the killing, because after SIGKILL we cannot. It reads the child's id and
-// then waits for a second line, or for the end of its input, which means that we have died. Descendants that left the
-// child's process group are found through /proc, by their session or by the variable $1 in their environment.
+// Each child has a keeper: a shell that does the killing, because after SIGKILL we cannot. It reads the child's id,
+// and then waits for the id again, or for the end of its input, which means that we have died.
+//
+// Descendants that left the child's process group are found through /proc, by the number $1 that they inherit. It
+// stands in their limit on file locks, which Linux does not enforce and which survives setsid and a new environment.
+// Some sandboxes have no such limit, so it stands in the environment too.
 constexpr const char* keeper_script = R"(
 read -r child
-read -r line || { kill -TERM "-$child"; sleep 0.2; }
+if read -r line; then child=$line; else kill -TERM "-$child"; sleep 0.2; fi
 kill -KILL "-$child"
 for round in 1 2 3 4 5 6 7 8; do
-    found=$(grep -lE "\) [^Z] [0-9]+ [0-9]+ $child [^)]*$" /proc/[0-9]*/stat; grep -lF "$1=" /proc/[0-9]*/environ)
-    [ -n "$found" ] || break
-    for file in $found; do
-        file=${file#/proc/}
-        kill -KILL "${file%/*}"
+    killed=
+    for file in $(grep -lE "^Max file locks +$1 |SUREFOOT_CHILD_$1=" /proc/[0-9]*/limits /proc/[0-9]*/environ); do
+        folder=${file%/*}
+        read -r status < "$folder/stat"
+        kill -KILL "${folder#/proc/}" && case ${status##*) } in Z*) ;; *) killed=1 ;; esac
     done
+    [ -n "$killed" ] || break
 done
 )";
 
@@ -62,7 +67,11 @@ done
 struct Pipe {
     Pipe() {
         std::array<int, 2> ends{};
+#ifdef __APPLE__
         if (pipe(ends.data()) != 0) fail("a process", errno);
+#else
+        if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("a process", errno);
+#endif
         // The host may have closed its own standard streams, whose numbers must stay free for the child's.
         reader.reset(fcntl(ends[0], F_DUPFD_CLOEXEC, 3));
         writer.reset(fcntl(ends[1], F_DUPFD_CLOEXEC, 3));
@@ -91,7 +100,7 @@ bool is_program(const fs::path& path) {
     return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
-// posix_spawnp would search our PATH, and the child's may differ.
+// execvp would search our PATH, and the child's may differ.
 std::string find_program(const Process::Options& options) {
     const std::string& name = options.command[0];
     std::error_code ignored;
@@ -115,60 +124,93 @@ std::string find_program(const Process::Options& options) {
                 fmt::format("cannot start {}: there is no such program in PATH; install it or give its path", name));
 }
 
-std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
-    std::vector<char*> pointers;
-    for (const std::string& text : texts) {
-        if (text.find('\0') != std::string::npos) {
-            throw Error(ErrorCode::InvalidInput, "a command and its environment cannot hold a NUL byte");
-        }
-        pointers.push_back(const_cast<char*>(text.c_str()));
+char* pointer_to(const std::string& text) {
+    if (text.find('\0') != std::string::npos) {
+        throw Error(ErrorCode::InvalidInput, "a command and its environment cannot hold a NUL byte");
     }
-    pointers.push_back(nullptr);
+    return const_cast<char*>(text.c_str());
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& texts) {
+    std::vector<char*> pointers(texts.size() + 1);
+    std::ranges::transform(texts, pointers.begin(), pointer_to);
     return pointers;
 }
 
-// Unlike fork, posix_spawn does not copy the page tables of a process that holds a model. A stream of -1 is /dev/null.
-pid_t spawn(const Process::Options& options, const std::array<int, 3>& streams) {
-    std::vector<std::string> variables;
-    for (const auto& [name, value] : options.environment) variables.push_back(fmt::format("{}={}", name, value));
-    const std::vector<char*> arguments = pointers_to(options.command);
-    const std::vector<char*> environment = pointers_to(variables);
-    const std::string program = find_program(options);
+struct Launch {
+    const char* program;
+    char* const* arguments;
+    char* const* environment;
+    const char* folder;          // null for ours
+    std::array<int, 3> streams;  // -1 is /dev/null
+    std::uint64_t mark;          // 0 for none, which also clears the mark of a surefoot that started us
+    volatile int failure = 0;    // an errno, written by the child
+};
 
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
+// Runs in the child, in the parent's memory: nothing here may allocate or lock. Returns only on failure.
+void become(const Launch& launch) {
+    struct sigaction standard{};
+    standard.sa_handler = SIG_DFL;
+    for (int number = 1; number < NSIG; ++number) sigaction(number, &standard, nullptr);
+    setsid();
     for (int number = 0; number < 3; ++number) {
-        if (streams[number] >= 0) posix_spawn_file_actions_adddup2(&actions, streams[number], number);
-        if (streams[number] < 0) posix_spawn_file_actions_addopen(&actions, number, "/dev/null", O_RDWR, 0);
+        const int stream = launch.streams[number];
+        if (dup2(stream >= 0 ? stream : open("/dev/null", O_RDWR), number) < 0) return;
     }
-    if (!options.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, options.folder.c_str());
-    short flags = POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK;
+    if (launch.folder != nullptr && chdir(launch.folder) != 0) return;
 #ifdef __APPLE__
-    flags |= POSIX_SPAWN_CLOEXEC_DEFAULT;
+    for (int number = getdtablesize(); number >= 3; --number) close(number);
 #else
-    posix_spawn_file_actions_addclosefrom_np(&actions, 3);
+    closefrom(3);
+    rlimit locks{};
+    getrlimit(RLIMIT_LOCKS, &locks);
+    locks.rlim_cur = launch.mark != 0 ? launch.mark : locks.rlim_max;
+    setrlimit(RLIMIT_LOCKS, &locks);
 #endif
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    execve(launch.program, launch.arguments, launch.environment);
+}
 
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, flags);
-    sigset_t signals;
-    sigfillset(&signals);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-
-    pid_t id = -1;
-    const int cause = posix_spawn(&id, program.c_str(), &actions, &attributes, arguments.data(), environment.data());
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (cause != 0) fail(options.command[0], cause);
+// fork would copy the page tables of a process that holds a model, and posix_spawn cannot set a limit.
+[[gnu::noinline]] pid_t start(Launch& launch) {
+    const pid_t id = vfork();
+    if (id == 0) {
+        become(launch);
+        launch.failure = errno;
+        _exit(127);
+    }
+    if (id < 0) launch.failure = errno;
     return id;
 }
 
 void reap(pid_t id) {
-    while (waitpid(id, nullptr, 0) < 0 && errno == EINTR) {
-    }
+    // Not even SIGKILL ends a process that is stuck in the kernel, or that belongs to another user by now.
+    const Clock::time_point deadline = Clock::now() + 5s;
+    while (waitpid(id, nullptr, WNOHANG) == 0 && Clock::now() < deadline) poll(nullptr, 0, 1);
+}
+
+pid_t spawn(const Process::Options& options, const std::array<int, 3>& streams, std::uint64_t mark) {
+    std::vector<std::string> variables;
+    for (const auto& [name, value] : options.environment) variables.push_back(fmt::format("{}={}", name, value));
+    if (mark != 0) variables.push_back(fmt::format("SUREFOOT_CHILD_{}=1", mark));
+    const std::vector<char*> arguments = pointers_to(options.command);
+    const std::vector<char*> environment = pointers_to(variables);
+    const char* folder = options.folder.empty() ? nullptr : pointer_to(options.folder);
+    const std::string program = find_program(options);
+    Launch launch{program.c_str(), arguments.data(), environment.data(), folder, streams, mark};
+
+    // None of the host's handlers may run in the child.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const pid_t id = start(launch);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (launch.failure == 0) return id;
+    if (id > 0) reap(id);
+    fail(options.command[0], launch.failure);
 }
 
 struct Exit {
@@ -188,29 +230,36 @@ class Keeper {
 public:
     Keeper() {
         std::random_device random;
-        mark_ = fmt::format("SUREFOOT_CHILD_{:08X}{:08X}", random(), random());
-        id_ = spawn({.command = {"/bin/sh", "-c", keeper_script, "keeper", mark_},
+        mark_ = std::uniform_int_distribution<std::uint64_t>(1ULL << 61, 1ULL << 62)(random);
+        id_ = spawn({.command = {"/bin/sh", "-c", keeper_script, "keeper", std::to_string(mark_)},
                      .environment = {{"PATH", system_path}},
                      .folder = "/"},
-                    {lifeline_.reader.get(), -1, -1});
+                    {lifeline_.reader.get(), -1, -1}, 0);
     }
     Keeper(const Keeper&) = delete;
     Keeper& operator=(const Keeper&) = delete;
 
     // Returns when the killing is done.
     ~Keeper() {
-        tell("\n\n");
+        if (!is_ours()) return;
+        tell(child_ + "\n\n");
         const Clock::time_point deadline = Clock::now() + 5s;
-        while (!exit_of(id_)) {
-            // Reading /proc can hang on a process that is stuck in the kernel.
-            if (Clock::now() > deadline) kill(-id_, SIGKILL);
-            poll(nullptr, 0, 1);
-        }
+        while (!exit_of(id_) && Clock::now() < deadline) poll(nullptr, 0, 1);
+        // Reading /proc can hang on a process that is stuck in the kernel.
+        if (!exit_of(id_)) kill(-id_, SIGKILL);
         reap(id_);
     }
 
-    const std::string& mark() const { return mark_; }
-    void watch(pid_t child) const { tell(fmt::format("{}\n", child)); }
+    std::uint64_t mark() const { return mark_; }
+    // False in a copy of the host that fork has made, which must leave the original's children alone.
+    bool is_ours() const { return getpid() == owner_; }
+
+    void watch(pid_t child) {
+        child_ = std::to_string(child);
+        tell(child_ + "\n");
+    }
+    // For a child that the host has reaped, whose id may be another process's by now.
+    void forget_id() { child_.clear(); }
 
 private:
     void tell(std::string_view lines) const {
@@ -218,8 +267,10 @@ private:
     }
 
     Pipe lifeline_;
-    std::string mark_;
+    pid_t owner_ = getpid();
+    std::uint64_t mark_;
     pid_t id_;
+    std::string child_;
 };
 
 }  // namespace
@@ -259,7 +310,7 @@ struct Process::State {
     // Reads on, so that a full pipe does not keep the child from exiting.
     void wait_for_exit(milliseconds patience) {
         const Clock::time_point deadline = Clock::now() + patience;
-        while (!(exit = exit_of(id)) && Clock::now() < deadline) {
+        while (!exit && !(exit = exit_of(id)) && Clock::now() < deadline) {
             wait_for_pipes(10ms);
             send();
             out.take();
@@ -284,10 +335,9 @@ Process::Process(const Options& options) : state_(std::make_unique<State>()) {
         throw Error(ErrorCode::InvalidInput, "cannot start an empty command");
     }
     State& state = *state_;
-    Options marked = options;
-    marked.environment[state.keeper.emplace().mark()] = "1";
     const Pipe& errors = options.merge_errors ? state.out : state.errors;
-    state.id = spawn(marked, {state.input.reader.get(), state.out.writer.get(), errors.writer.get()});
+    state.id = spawn(options, {state.input.reader.get(), state.out.writer.get(), errors.writer.get()},
+                     state.keeper.emplace().mark());
     state.keeper->watch(state.id);
     state.out.writer.reset();
     state.errors.writer.reset();
@@ -324,7 +374,7 @@ Process::Output Process::read(milliseconds wait) {
 
 void Process::stop(milliseconds patience) noexcept {
     State& state = *state_;
-    if (!state.keeper) return;
+    if (!state.keeper || !state.keeper->is_ours()) return;
     close_input();
     state.wait_for_exit(patience);
     if (!state.exit) {
@@ -335,8 +385,10 @@ void Process::stop(milliseconds patience) noexcept {
         kill(-state.id, SIGKILL);
         state.exit = Exit{true, SIGKILL};
     }
+    const bool reaped = state.exit->number < 0;
+    if (reaped) state.keeper->forget_id();
     state.keeper.reset();
-    reap(state.id);
+    if (!reaped) reap(state.id);
 }
 
 bool Process::succeeded() const { return state_->exit && !state_->exit->by_signal && state_->exit->number == 0; }
