@@ -1,3 +1,5 @@
+find_package(CURL 7.85 REQUIRED GLOBAL)
+
 surefoot_library(base
-    SOURCES error.cpp folders.cpp json.cpp log.cpp process.cpp spelling.cpp text_file.cpp utf8.cpp
-    PUBLIC fmt::fmt deps::json Threads::Threads)
+    SOURCES curl.cpp error.cpp folders.cpp json.cpp log.cpp process.cpp spelling.cpp text_file.cpp utf8.cpp
+    PUBLIC fmt::fmt deps::json Threads::Threads CURL::libcurl)

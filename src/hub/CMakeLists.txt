@@ -1,4 +1,3 @@
-find_package(CURL 7.85 REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 surefoot_library(hub
@@ -6,7 +5,7 @@ surefoot_library(hub
             pull.cpp quantization.cpp repository.cpp safetensors.cpp settings.cpp store.cpp tokenizer.cpp
             tokenizer_kind.cpp
     PUBLIC surefoot_base
-    PRIVATE surefoot_model deps::llama CURL::libcurl OpenSSL::Crypto)
+    PRIVATE surefoot_model deps::llama OpenSSL::Crypto)
 # For llama-ext.h, which declares the rules of llama-quantize.
 target_include_directories(surefoot_hub SYSTEM PRIVATE ${SUREFOOT_LLAMA_DIR}/src)
 # Nearly all of an import's time is spent inside ggml, so optimizing this code would only slow the build.

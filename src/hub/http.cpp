@@ -1,43 +1,27 @@
 #include "hub/http.h"
 
-#include <curl/curl.h>
-
-#include <array>
 #include <cctype>
-#include <cstdlib>
 #include <exception>
-#include <memory>
 #include <string_view>
 
 #include <fmt/core.h>
 
-#include "base/error.h"
+#include "base/curl.h"
 #include "base/utf8.h"
 
 namespace surefoot::hub {
 namespace {
 
 struct Transfer {
-    CURL* curl;
+    const Curl& curl;
     const Get& get;
     std::uint64_t received = 0;
     std::exception_ptr thrown;  // must not unwind through libcurl
 };
 
-long status_of(CURL* curl) {
-    long status = 0;
-    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-    return status;
-}
-
-std::string header_of(CURL* curl, const char* name) {
-    curl_header* header = nullptr;
-    return curl_easy_header(curl, name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : "";
-}
-
 std::size_t on_body(char* data, std::size_t /*one*/, std::size_t size, void* state) {
     Transfer& transfer = *static_cast<Transfer*>(state);
-    const long status = status_of(transfer.curl);
+    const long status = transfer.curl.status();
     if (status != 200 && status != 206) return size;
     try {
         transfer.get.receive((status == 206 ? transfer.get.from : 0) + transfer.received, {data, size});
@@ -75,50 +59,36 @@ bool is_transient(CURLcode code) {
 }  // namespace
 
 GetResult http_get(const Settings& settings, const Get& get) {
-    static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
-    const std::unique_ptr<CURL, void (*)(CURL*)> owner(curl_easy_init(), curl_easy_cleanup);
-    CURL* curl = owner.get();
-    if (started != CURLE_OK || curl == nullptr) throw Error(ErrorCode::Internal, "libcurl did not start");
-
+    Curl curl(get.url);
     Transfer transfer{curl, get};
-    std::array<char, CURL_ERROR_SIZE> detail{};
-    curl_easy_setopt(curl, CURLOPT_URL, get.url.c_str());
-    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
-    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, 10L);
-    curl_easy_setopt(curl, CURLOPT_USERAGENT, "surefoot");
-    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, 512L << 10);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, static_cast<long>(get.timeout.count()));
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, static_cast<long>(get.timeout.count()));
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
-    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
-    if (get.from > 0) curl_easy_setopt(curl, CURLOPT_RANGE, fmt::format("{}-", get.from).c_str());
-    if (!settings.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, settings.ca_file.c_str());
-    if (!settings.ca_folder.empty()) curl_easy_setopt(curl, CURLOPT_CAPATH, settings.ca_folder.c_str());
+    curl.set(CURLOPT_FOLLOWLOCATION, 1L);
+    curl.set(CURLOPT_MAXREDIRS, 10L);
+    curl.set(CURLOPT_BUFFERSIZE, 512L << 10);
+    curl.set(CURLOPT_CONNECTTIMEOUT, static_cast<long>(get.timeout.count()));
+    curl.set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(get.timeout.count()));
+    curl.set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl.set(CURLOPT_WRITEFUNCTION, on_body);
+    curl.set(CURLOPT_WRITEDATA, &transfer);
+    if (get.from > 0) curl.set(CURLOPT_RANGE, fmt::format("{}-", get.from).c_str());
     if (!settings.token.empty()) {
-        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, settings.token.c_str());
+        curl.set(CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl.set(CURLOPT_XOAUTH2_BEARER, settings.token.c_str());
     }
 
-    const CURLcode code = curl_easy_perform(curl);
+    const CURLcode code = curl_easy_perform(curl.get());
     if (transfer.thrown) std::rethrow_exception(transfer.thrown);
 
-    GetResult result{.status = status_of(curl)};
+    GetResult result{.status = curl.status()};
     if (code != CURLE_OK) {
-        result.failure = detail[0] != '\0' ? detail.data() : curl_easy_strerror(code);
-        if (code == CURLE_PEER_FAILED_VERIFICATION)
-            result.failure += " (SSL_CERT_FILE names the certificates to trust)";
+        result.failure = curl.explain(code);
         result.transient = is_transient(code);
     } else if (result.status != 200 && result.status != 206) {
         result.failure = fmt::format("HTTP {}", result.status);
-        const std::string reason = header_of(curl, "X-Error-Message");
+        const std::string reason = curl.header("X-Error-Message");
         if (!reason.empty()) result.failure += ": " + to_valid_utf8(reason);
         result.transient = result.status == 408 || result.status == 429 || result.status >= 500;
     } else {
-        result.next_page = next_page_of(header_of(curl, "Link"));
+        result.next_page = next_page_of(curl.header("Link"));
     }
     return result;
 }

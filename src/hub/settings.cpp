@@ -52,8 +52,6 @@ Settings Settings::from_environment() {
         settings.token = trim(LineReader(token_file).next().value_or(""));
     }
 
-    settings.ca_file = first_of({"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"});
-    settings.ca_folder = first_of({"SSL_CERT_DIR"});
     settings.offline = is_switched_on("HF_HUB_OFFLINE");
     settings.listing_timeout = seconds_from("HF_HUB_ETAG_TIMEOUT", settings.listing_timeout);
     settings.download_timeout = seconds_from("HF_HUB_DOWNLOAD_TIMEOUT", settings.download_timeout);

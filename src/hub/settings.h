@@ -12,8 +12,6 @@ struct Settings {
     std::filesystem::path shared_cache;  // the cache of Hugging Face's own clients, which is only read; may be empty
     std::string endpoint;
     std::string token;
-    std::string ca_file;
-    std::string ca_folder;
     bool offline = false;
     std::chrono::seconds listing_timeout{30};  // the longest silence while connecting or listing
     std::chrono::seconds download_timeout{30};

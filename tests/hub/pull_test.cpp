@@ -347,15 +347,15 @@ TEST(HubSettings, FollowTheEnvironment) {
     EXPECT_FALSE(Settings::from_environment().offline);
 
     home.write("token", "from-file \r\n");
-    const Environment moved{{"HF_HOME", "~/"},           {"HF_ENDPOINT", "http://127.0.0.1:1/"},
-                            {"HF_HUB_OFFLINE", "True"},  {"CURL_CA_BUNDLE", nullptr},
-                            {"SSL_CERT_FILE", "ca.pem"}, {"HF_HUB_DOWNLOAD_TIMEOUT", "7"}};
+    const Environment moved{{"HF_HOME", "~/"},
+                            {"HF_ENDPOINT", "http://127.0.0.1:1/"},
+                            {"HF_HUB_OFFLINE", "True"},
+                            {"HF_HUB_DOWNLOAD_TIMEOUT", "7"}};
     const Settings settings = Settings::from_environment();
     EXPECT_EQ(settings.store, home.path() / "surefoot");
     EXPECT_EQ(settings.shared_cache, home.path() / "hub");
     EXPECT_EQ(settings.token, "from-file");
     EXPECT_EQ(settings.endpoint, "http://127.0.0.1:1");
-    EXPECT_EQ(settings.ca_file, "ca.pem");
     EXPECT_EQ(settings.download_timeout.count(), 7);
     EXPECT_TRUE(settings.offline);
 

@@ -1,0 +1,45 @@
+#include "base/curl.h"
+
+#include "base/error.h"
+#include "base/folders.h"
+
+namespace surefoot {
+
+void start_curl() {
+    static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+    if (started != CURLE_OK) throw Error(ErrorCode::Internal, "libcurl did not start");
+}
+
+Curl::Curl(const std::string& url) : handle_(nullptr, curl_easy_cleanup) {
+    start_curl();
+    handle_.reset(curl_easy_init());
+    if (!handle_) throw Error(ErrorCode::Internal, "libcurl cannot start a transfer");
+    set(CURLOPT_URL, url.c_str());
+    set(CURLOPT_PROTOCOLS_STR, "http,https");
+    set(CURLOPT_USERAGENT, "surefoot");
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_ERRORBUFFER, detail_.data());
+    const std::string file = first_of({"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"});
+    const std::string folder = first_of({"SSL_CERT_DIR"});
+    if (!file.empty()) set(CURLOPT_CAINFO, file.c_str());
+    if (!folder.empty()) set(CURLOPT_CAPATH, folder.c_str());
+}
+
+long Curl::status() const {
+    long status = 0;
+    curl_easy_getinfo(get(), CURLINFO_RESPONSE_CODE, &status);
+    return status;
+}
+
+std::string Curl::header(const char* name) const {
+    curl_header* header = nullptr;
+    return curl_easy_header(get(), name, 0, CURLH_HEADER, -1, &header) == CURLHE_OK ? header->value : "";
+}
+
+std::string Curl::explain(CURLcode code) const {
+    std::string cause = detail_[0] != '\0' ? detail_.data() : curl_easy_strerror(code);
+    if (code == CURLE_PEER_FAILED_VERIFICATION) cause += " (SSL_CERT_FILE names the certificates to trust)";
+    return cause;
+}
+
+}  // namespace surefoot
