@@ -18,6 +18,7 @@ demo: all
 
 test: configure
 	scripts/python_env.sh $(VENV)
+	scripts/node_env.sh >/dev/null
 	cmake --build $(BUILD)
 	scripts/unit_tests.sh $(BUILD)
 	SUREFOOT=$(BUILD)/surefoot $(VENV)/bin/python -m pytest tests/e2e

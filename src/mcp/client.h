@@ -38,6 +38,9 @@ public:
 
     const std::string& name() const;
 
+    // The revision of the protocol that is spoken, such as "2026-07-28". Empty while there is no connection.
+    std::string revision() const;
+
     // All pages of the list. A malformed tool is left out, with a warning in the log.
     std::vector<ToolInfo> list_tools(const Cancelled& cancelled = {});
     CallResult call(const std::string& tool, const Json& arguments, const Cancelled& cancelled = {});

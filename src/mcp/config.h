@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,12 @@ struct ServerConfig {
 
     std::chrono::milliseconds timeout{60'000};         // for one request
     std::chrono::milliseconds start_timeout{120'000};  // npx and uvx may have to download the server first
+
+    std::optional<std::vector<std::string>> included_tools;  // nothing for all
+    std::vector<std::string> excluded_tools;
+    bool accept_defaults = false;  // a form that the server puts to the user is answered with its own defaults
+
+    std::vector<std::string> secrets;  // kept out of errors and the log, like the values of headers and variables
 };
 
 // Reads the object under `mcpServers`, without the servers that are disabled. Starts nothing. `where` names the

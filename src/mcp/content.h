@@ -1,0 +1,13 @@
+// Turns the result of a tool into text that a model can read.
+#pragma once
+
+#include <string>
+
+#include "base/json_fwd.h"
+
+namespace surefoot::mcp {
+
+// One block of content after another, and then the structured content if it says more than they do.
+std::string text_of_result(const Json& result);
+
+}  // namespace surefoot::mcp
