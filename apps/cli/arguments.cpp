@@ -10,6 +10,7 @@
 #include "cli/check_command.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/defaults.h"
 #include "cli/hub_commands.h"
 #include "model/backend.h"
 #include "server/server.h"
@@ -53,6 +54,7 @@ public:
         add_compat();
         add_check();
         add_bench();
+        defaults_.attach(app_);
     }
 
     int dispatch(int count, const char* const* arguments) {
@@ -67,8 +69,13 @@ public:
             print_note(app_.help());
             return exit_error;
         }
+        defaults_.apply(app_);
         show_log(model_.verbose);
-        return action_();
+        try {
+            return action_();
+        } catch (const Error& error) {
+            throw defaults_.explained(error);
+        }
     }
 
 private:
@@ -176,9 +183,7 @@ private:
         command.add_option("--host", server_.host, "The address to listen on (127.0.0.1)")->check(not_empty);
         command.add_option("--port", server_.port, "0 picks a free one (8080)")->check(CLI::Range(0, 65535));
         command.add_option("--parallel", serve_parallel_, "Requests at once (4)")->check(CLI::Range(1, most_parallel));
-        command.add_option("--api-key", server_.api_key, "Require this bearer token")
-            ->envname("SUREFOOT_API_KEY")
-            ->check(not_empty);
+        command.add_option("--api-key", server_.api_key, "Require this bearer token")->check(not_empty);
     }
 
     void add_compat() {
@@ -203,8 +208,10 @@ private:
     }
 
     void add_bench() {
-        CLI::App& command = add_command(app_, "bench", "Measure the speed, also against other servers",
-                                        [this] { return run_bench(model_, bench_, program_); });
+        CLI::App& command = add_command(app_, "bench", "Measure the speed, also against other servers", [this] {
+            defaults_.hide_from_children();
+            return run_bench(model_, bench_, program_);
+        });
         add_model_flags(command);
         add_list(command, "--workload", bench_.workloads, "Requests as for run --batch; repeatable")->type_name("FILE");
         add_list(command, "--peer", bench_.peers, "Another OpenAI-compatible server; repeatable")
@@ -215,6 +222,7 @@ private:
     }
 
     CLI::App app_{"Structured output and tool calls from a local model.", "surefoot"};
+    Defaults defaults_;
     std::function<int()> action_;
     std::string program_;
     ModelFlags model_;

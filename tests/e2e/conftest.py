@@ -8,6 +8,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# The developer's own defaults must not reach the program.
+os.environ["SUREFOOT_CONFIG"] = os.devnull
+
 
 @pytest.fixture(scope="session")
 def surefoot():
