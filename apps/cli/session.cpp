@@ -3,18 +3,17 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <filesystem>
 #include <map>
+#include <utility>
 
 #include <fmt/core.h>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "chat/jinja.h"
+#include "chat/open.h"
 #include "cli/hub_commands.h"
 #include "constraint/schema_file.h"
-#include "engine/load.h"
 
 namespace surefoot::cli {
 namespace {
@@ -45,29 +44,22 @@ Json choices_of(std::string_view list) {
 }  // namespace
 
 std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare_slots) {
-    TemplateSources templates;
+    ServiceOptions options{
+        .name = flags.model,
+        .draft = flags.draft,
+        .model = {.kernels = flags.kernels == "stock" ? Kernels::Stock : Kernels::Auto, .gpu_layers = flags.gpu_layers},
+        .engine = {.threads = flags.threads,
+                   .context = flags.context,
+                   .parallel = flags.parallel,
+                   .spare_slots = spare_slots,
+                   .speculate = flags.speculate != "off",
+                   .draft_anyway = flags.draft_anyway},
+        .locate = locate_model};
     if (flags.chat_template) {
-        templates.chat = read_text_file(*flags.chat_template);
-        if (templates.chat.empty()) throw Error(ErrorCode::InvalidInput, *flags.chat_template + " is empty");
-        const Jinja must_parse(templates.chat);
+        options.chat_template = read_text_file(*flags.chat_template);
+        if (options.chat_template.empty()) throw Error(ErrorCode::InvalidInput, *flags.chat_template + " is empty");
     }
-    LoadOptions options{.threads = flags.threads,
-                        .context = flags.context,
-                        .parallel = flags.parallel,
-                        .spare_slots = spare_slots,
-                        .speculate = flags.speculate != "off",
-                        .draft_anyway = flags.draft_anyway};
-    const std::string path = locate_model(flags.model);
-    if (flags.draft) options.draft = locate_model(*flags.draft);
-    const auto model = std::make_shared<const Model>(
-        path, ModelOptions{.kernels = flags.kernels == "stock" ? Kernels::Stock : Kernels::Auto,
-                           .gpu_layers = flags.gpu_layers});
-    if (!flags.chat_template) {
-        templates = {model->metadata("tokenizer.chat_template"), model->metadata("tokenizer.chat_template.tool_use")};
-    }
-    // Clients see the name, and need not see this machine's folders.
-    const std::string name = path == flags.model ? std::filesystem::path(path).filename().string() : flags.model;
-    return std::make_unique<Service>(load_engine(model, options), name, templates);
+    return surefoot::open_service(std::move(options)).service;
 }
 
 Json body_of(const RequestFlags& flags) {

@@ -1,9 +1,9 @@
 //! The jsonschema crate's validator. Values cross the boundary as JSON text, and so do errors.
 
 use std::ffi::{c_char, CStr};
-use std::panic::{catch_unwind, AssertUnwindSafe};
+use std::panic::{catch_unwind, set_hook, AssertUnwindSafe};
 use std::ptr::null_mut;
-use std::sync::OnceLock;
+use std::sync::{Once, OnceLock};
 
 use jsonschema::error::ValidationErrorKind as Kind;
 use jsonschema::{PatternOptions, ValidationError, Validator};
@@ -55,6 +55,9 @@ fn describe(error: &ValidationError) -> Value {
 
 /// Parses `text` and runs `action` on it. Returns null, or the report of a failure or a panic.
 fn report(text: &CStr, action: impl FnOnce(&Value) -> Result<(), Value>) -> *mut c_char {
+    // Rust would also print the panic. The hook belongs to this library's own copy of std.
+    static SILENCE: Once = Once::new();
+    SILENCE.call_once(|| set_hook(Box::new(|_| {})));
     let run = || match serde_json::from_slice(text.to_bytes()) {
         Ok(value) => action(&value),
         Err(error) => Err(json!({"message": error.to_string()})),

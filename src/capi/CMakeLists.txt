@@ -1,9 +1,18 @@
-add_library(surefoot_capi SHARED surefoot.cpp)
-target_link_libraries(surefoot_capi PRIVATE surefoot_speculative)
-target_include_directories(surefoot_capi PUBLIC ${PROJECT_SOURCE_DIR}/include)
+add_library(surefoot_capi SHARED
+    call.cpp compat.cpp engine.cpp fingerprint.cpp handle.cpp library.cpp request.cpp schema.cpp sequence.cpp
+    snapshot.cpp)
+target_link_libraries(surefoot_capi PRIVATE surefoot_chat surefoot_hub)
+target_include_directories(surefoot_capi PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_source_files_properties(library.cpp PROPERTIES COMPILE_DEFINITIONS SUREFOOT_VERSION="${PROJECT_VERSION}")
+# The interface only ever grows, so the soname never changes.
 set_target_properties(surefoot_capi PROPERTIES
-    OUTPUT_NAME surefoot SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    OUTPUT_NAME surefoot VERSION ${PROJECT_VERSION} SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
-    # The process may hold another llama.cpp.
-    target_link_options(surefoot_capi PRIVATE LINKER:--exclude-libs,ALL)
+    set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+    target_sources(surefoot_capi PRIVATE immortal.cpp)
+    # The glue in deps/ has names that start with surefoot_ too, which --exclude-libs hides. Threads may outlive
+    # dlclose, hence nodelete.
+    target_link_options(surefoot_capi PRIVATE
+        LINKER:--version-script=${exports},--exclude-libs,ALL,-z,nodelete,--wrap=__cxa_atexit)
+    set_target_properties(surefoot_capi PROPERTIES LINK_DEPENDS ${exports})
 endif()

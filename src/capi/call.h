@@ -2,13 +2,17 @@
 // and hands out memory.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include "base/json_fwd.h"
+#include "base/token.h"
 #include "surefoot/surefoot.h"
 
 namespace surefoot::capi {
@@ -32,6 +36,8 @@ bool in_forked_child() noexcept;
 void require_usable();
 // Records the exception being handled as this thread's last error.
 surefoot_status report_failure() noexcept;
+// A message in valid UTF-8, which names an engine's option where it named a flag of the command line.
+std::string for_callers(std::string_view message);
 
 // The body of a function that returns a status. The `outputs` that are not null are zeroed first, so `action` should
 // set them last.
@@ -62,6 +68,15 @@ Json required_json(const char* text, std::string_view name);
 // Null gives an empty object.
 Json optional_json(const char* text, std::string_view name);
 
+// Null is allowed when there are none.
+inline TokenSpan required_tokens(const surefoot_token* tokens, std::size_t count) {
+    return count == 0 ? TokenSpan() : TokenSpan(&required(tokens, "tokens"), count);
+}
+
+// Nothing stands for SUREFOOT_FOREVER.
+using Deadline = std::optional<std::chrono::steady_clock::time_point>;
+Deadline deadline_after(std::int32_t timeout_ms);
+
 // Copies a caller's struct, which starts with its size and may be from an earlier or a later release, over `known`.
 void read_struct(const void* given, void* known, std::size_t known_size, std::string_view name);
 
@@ -74,6 +89,9 @@ Struct read_struct(const Struct* given, std::string_view name) {
 
 // A copy for surefoot_free, with a zero byte after it.
 char* hand_out(std::string_view bytes);
+surefoot_token* hand_out(TokenSpan tokens);
+// Copies as many whole characters as fit before a zero byte.
+void fill(std::span<char> buffer, std::string_view text);
 
 // Marks this thread as inside one of the caller's callbacks. Those that may do anything, such as an agent's, need none.
 class InCallback {

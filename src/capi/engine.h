@@ -3,13 +3,23 @@
 
 #include <memory>
 
+#include "capi/fingerprint.h"
 #include "chat/service.h"
+#include "model/model.h"
 #include "surefoot/surefoot.h"
 
 namespace surefoot::capi {
 
-// It keeps the model loaded. Refuses null. The engine's own thread must not hold the last copy, so keep it in a Handle
-// and out of Hooks.
+struct Loaded {
+    std::shared_ptr<Service> service;
+    std::shared_ptr<const Model> model;
+    std::unique_ptr<const Fingerprint> fingerprint;
+    int threads = 0;
+};
+
+// Both keep the model loaded, and refuse null. The engine's own thread must not hold the last copy, so keep it in a
+// Handle and out of Hooks.
+std::shared_ptr<const Loaded> loaded_by(const surefoot_engine* engine);
 std::shared_ptr<Service> service_of(const surefoot_engine* engine);
 
 }  // namespace surefoot::capi

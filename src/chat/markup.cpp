@@ -44,13 +44,14 @@ Json shield_json(const Json& value, const Vocabulary& vocabulary) {
     return result;
 }
 
-Tokens encode_markup(std::string_view text, const Vocabulary& vocabulary) {
+Tokens encode_more_markup(std::string_view text, const Vocabulary& vocabulary, bool at_start) {
     Tokens tokens;
     std::string plain;
     const auto flush = [&] {
-        const Tokens part = vocabulary.encode_start(plain);
+        const Tokens part = at_start ? vocabulary.encode_start(plain) : vocabulary.encode(plain);
         tokens.insert(tokens.end(), part.begin(), part.end());
         plain.clear();
+        at_start = true;
     };
     while (!text.empty()) {
         const std::string_view mark = text.starts_with(escape) ? text.substr(escape.size(), for_itself.size()) : "";
@@ -67,6 +68,11 @@ Tokens encode_markup(std::string_view text, const Vocabulary& vocabulary) {
         }
     }
     flush();
+    return tokens;
+}
+
+Tokens encode_markup(std::string_view text, const Vocabulary& vocabulary) {
+    Tokens tokens = encode_more_markup(text, vocabulary, true);
     const Vocabulary::Framing& framing = vocabulary.framing();
     if (framing.add_bos && framing.bos && (tokens.empty() || tokens[0] != *framing.bos))
         tokens.insert(tokens.begin(), *framing.bos);

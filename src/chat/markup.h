@@ -18,5 +18,7 @@ Json shield_json(const Json& value, const Vocabulary& vocabulary);
 
 // Spellings of control tokens that are not shielded become those tokens. BOS is added once, if the model wants it.
 Tokens encode_markup(std::string_view text, const Vocabulary& vocabulary);
+// The same without BOS, for text that continues a prompt. `at_start` is as for Vocabulary::Encoder.
+Tokens encode_more_markup(std::string_view text, const Vocabulary& vocabulary, bool at_start);
 
 }  // namespace surefoot

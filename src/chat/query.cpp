@@ -78,7 +78,6 @@ const ChatTemplate& QueryParser::template_for(const Tools& tools) const {
     return *chat_;
 }
 
-// Refuses a prompt that cannot fit before the template and the tokenizer spend seconds on it.
 void QueryParser::require_room(std::size_t bytes) const {
     if (bytes / longest_piece_ < context_length_) return;
     throw Error(
@@ -180,6 +179,19 @@ std::vector<Request> QueryParser::read_completion(Fields& fields, Request reques
         requests.push_back(request);
     }
     return requests;
+}
+
+Request QueryParser::parse_options(const Json& options) const {
+    Fields fields(options, "");
+    for (const char* name : {"stream", "cache_prompt"}) {
+        if (fields.find(name) != nullptr) throw fields.error(name, "applies only to requests", ErrorCode::Unsupported);
+    }
+    Request request;
+    ReplyShape unused;
+    read_options(fields, *vocabulary_, request);
+    constrain(fields, {}, request, unused);
+    fields.refuse_others();
+    return request;
 }
 
 Query QueryParser::parse(Endpoint endpoint, const Json& body) const {

@@ -48,13 +48,16 @@ public:
 
     // Throws Error, with the field at fault as its param.
     Query parse(Endpoint endpoint, const Json& body) const;
+    // A request without a prompt, from only the fields for sampling, stopping and constraints.
+    Request parse_options(const Json& options) const;
+    // Throws ContextOverflow for a prompt that cannot fit, before the template and the tokenizer spend seconds on it.
+    void require_room(std::size_t bytes) const;
 
 private:
     std::vector<Request> read_chat(Fields& fields, const Tools& tools, Request request) const;
     std::vector<Request> read_completion(Fields& fields, Request request, ReplyShape& shape) const;
     void constrain(Fields& fields, const Tools& tools, Request& request, ReplyShape& shape) const;
     const ChatTemplate& template_for(const Tools& tools) const;
-    void require_room(std::size_t bytes) const;
     Tokens encode(const std::string& prompt) const;
 
     std::shared_ptr<const Vocabulary> vocabulary_;

@@ -32,6 +32,7 @@ public:
 
     const std::string& name() const { return name_; }
     const Engine& engine() const { return *engine_; }
+    const QueryParser& parser() const { return parser_; }
 
 private:
     std::unique_ptr<Engine> engine_;

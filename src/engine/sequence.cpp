@@ -11,6 +11,15 @@
 
 namespace surefoot {
 
+void require_known(TokenSpan tokens, const Vocabulary& vocabulary, const std::string& param) {
+    for (const Token token : tokens) {
+        if (vocabulary.contains(token)) continue;
+        throw Error(ErrorCode::InvalidInput,
+                    fmt::format("the model has no token {}; its ids run from 0 to {}", token, vocabulary.size() - 1),
+                    param);
+    }
+}
+
 Sequence::Sequence(std::shared_ptr<const Request> request, std::shared_ptr<const Vocabulary> vocabulary,
                    std::size_t context_length)
     : request_(std::move(request)),
@@ -25,11 +34,7 @@ Sequence::Sequence(std::shared_ptr<const Request> request, std::shared_ptr<const
                                 "prompt, or raise --ctx if the model allows more",
                                 tokens_.size(), context_length));
     }
-    for (const Token token : tokens_) {
-        if (!vocabulary_->contains(token)) {
-            throw Error(ErrorCode::InvalidInput, fmt::format("the model has no token {}", token), "prompt");
-        }
-    }
+    require_known(tokens_, *vocabulary_, "prompt");
     limit_ = std::min(request_->max_tokens, context_length - tokens_.size());
 }
 
@@ -127,7 +132,6 @@ bool Sequence::retry(const Violation& violation) {
     return true;
 }
 
-// The part of the answer that will not change.
 std::string_view Sequence::answer() const {
     if (finish_) return guide_.answer(true).substr(0, cut_);
     const std::string_view text = guide_.answer(false);

@@ -19,6 +19,9 @@
 
 namespace surefoot {
 
+// Throws InvalidInput, with this param, for a token that the model lacks.
+void require_known(TokenSpan tokens, const Vocabulary& vocabulary, const std::string& param = {});
+
 class Sequence {
 public:
     // Throws ContextOverflow when the prompt leaves no room, and InvalidInput for an empty prompt or a foreign token.
@@ -34,6 +37,8 @@ public:
     std::optional<Finish> finish() const { return finish_; }
     std::size_t retries() const { return detours_.taken(); }
     Guide& guide() { return guide_; }
+    // The part of the answer that will not change, as bytes.
+    std::string_view answer() const;
 
     // Whether even a forced token needs its logits.
     bool needs_every_row(const LogitsProcessor& processor) const;
@@ -55,7 +60,6 @@ private:
     bool meets_stop_string(bool finished);
     void conclude(bool may_retry);
     bool retry(const Violation& violation);
-    std::string_view answer() const;
 
     std::shared_ptr<const Request> request_;
     std::shared_ptr<const Vocabulary> vocabulary_;

@@ -20,6 +20,11 @@ std::optional<Update> Mailbox::take() {
     return update;
 }
 
+bool Mailbox::wait_until(std::chrono::steady_clock::time_point deadline) {
+    std::unique_lock lock(mutex_);
+    return filled_.wait_until(lock, deadline, [this] { return !updates_.empty() || open_ == 0; });
+}
+
 void Mailbox::cancel() {
     const std::scoped_lock lock(mutex_);
     cancelled_ = true;

@@ -1,6 +1,7 @@
 // The caller's end of submitted requests. Use it from one thread at a time; cancel() is safe from any.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <deque>
@@ -21,6 +22,7 @@ public:
 
     void put(Update update);
     std::optional<Update> take();
+    bool wait_until(std::chrono::steady_clock::time_point deadline);
     void cancel();
     bool cancelled();
 
@@ -43,6 +45,8 @@ public:
 
     // Waits for the next update. Nothing, once each request has had its last.
     std::optional<Update> next() { return mailbox_->take(); }
+    // Waits until next() would not have to. False if the deadline comes first.
+    bool wait_until(std::chrono::steady_clock::time_point deadline) { return mailbox_->wait_until(deadline); }
 
     // Takes effect before the next step. Each request still gets its last update.
     void cancel() {

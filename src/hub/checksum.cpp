@@ -2,11 +2,14 @@
 
 #include <openssl/evp.h>
 
+#include <algorithm>
 #include <array>
+#include <vector>
 
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "hub/file.h"
 
 namespace surefoot::hub {
 
@@ -25,6 +28,18 @@ Checksum Checksum::git_blob(std::uint64_t size) {
 }
 
 void Checksum::add(std::span<const char> bytes) { EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size()); }
+
+void Checksum::add(const File& file, const std::function<void(std::uint64_t)>& progress) {
+    const std::uint64_t size = file.size();
+    std::vector<char> buffer(std::size_t{1} << 20);
+    for (std::uint64_t done = 0; done < size;) {
+        const auto piece = std::span(buffer).first(std::min<std::uint64_t>(buffer.size(), size - done));
+        file.read(done, piece);
+        add(piece);
+        done += piece.size();
+        progress(done);
+    }
+}
 
 std::string Checksum::finish() {
     std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};

@@ -33,14 +33,7 @@ std::string checksum_of(const fs::path& path, Checksum checksum, const std::stri
                         const PullObserver& observer) {
     const File file(path, File::Access::Read);
     const std::uint64_t size = file.size();
-    std::vector<char> buffer(std::size_t{1} << 20);
-    for (std::uint64_t done = 0; done < size;) {
-        const auto piece = std::span(buffer).first(std::min<std::uint64_t>(buffer.size(), size - done));
-        file.read(done, piece);
-        checksum.add(piece);
-        done += piece.size();
-        observer({"checking", subject, done, size});
-    }
+    checksum.add(file, [&](std::uint64_t done) { observer({"checking", subject, done, size}); });
     return checksum.finish();
 }
 

@@ -230,4 +230,38 @@ void Context::checkpoint(Slot slot, bool lasting) {
     if (lasting && checkpoints.size() > lasting_checkpoints) checkpoints.erase(checkpoints.begin() + 1);
 }
 
+std::string Context::saved_format() { return fmt::format("llama.cpp {} {}", llama_version(), LLAMA_STATE_SEQ_VERSION); }
+
+std::string Context::save(Slot slot) const {
+    if (tokens(slot).empty()) return {};
+    take_backend_errors();
+    std::string state(llama_state_seq_get_size(handle_.get(), id_of(slot)), '\0');
+    auto* bytes = reinterpret_cast<std::uint8_t*>(state.data());
+    if (llama_state_seq_get_data(handle_.get(), bytes, state.size(), id_of(slot)) == 0) {
+        throw Error(ErrorCode::Internal, fmt::format("cannot copy the cache: {}", take_backend_errors()));
+    }
+    return state;
+}
+
+bool Context::load(Slot slot, TokenSpan tokens, std::string_view state) {
+    truncate(slot, 0);
+    if (tokens.empty()) return true;
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(state.data());
+    const auto last = static_cast<llama_pos>(tokens.size() - 1);
+    if (tokens.size() > shape_.length || state.empty() ||
+        llama_state_seq_set_data(handle_.get(), bytes, state.size(), id_of(slot)) != state.size() ||
+        llama_memory_seq_pos_max(llama_get_memory(handle_.get()), id_of(slot)) != last) {
+        clear(slot);
+        return false;
+    }
+    slots_[slot].tokens.assign(tokens.begin(), tokens.end());
+    return true;
+}
+
+bool Context::load(Slot slot, const Context& other) {
+    if (!load(slot, other.tokens(slot), other.save(slot))) return false;
+    slots_[slot].checkpoints = other.slots_[slot].checkpoints;
+    return true;
+}
+
 }  // namespace surefoot

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/decoder.h"
@@ -41,6 +43,16 @@ public:
     void truncate(Slot slot, std::size_t length) override;
     void share(Slot from, Slot to, std::size_t length) override;
     void checkpoint(Slot slot, bool lasting) override;
+
+    // Names the layout of save()'s bytes, which is llama.cpp's own.
+    static std::string saved_format();
+    // The slot's whole state.
+    std::string save(Slot slot) const;
+    // Makes the slot hold `tokens`, from the state that a context of the same model saved for them. Returns false, with
+    // the slot empty, if the state does not fit.
+    bool load(Slot slot, TokenSpan tokens, std::string_view state);
+    // The same straight from another context, with the slot's checkpoints.
+    bool load(Slot slot, const Context& other);
 
 private:
     // The part of the state that later tokens overwrite: the recurrent state, or the cells of the window.

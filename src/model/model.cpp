@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cerrno>
+#include <exception>
 #include <fstream>
 #include <string_view>
 #include <system_error>
@@ -35,8 +36,28 @@ void require_gguf(const std::filesystem::path& path) {
     }
 }
 
-std::shared_ptr<llama_model> load(const std::filesystem::path& path, const llama_model_params& params) {
+// llama.cpp would take an exception from its progress callback for a damaged file.
+struct Progress {
+    const LoadObserver& observer;
+    std::exception_ptr stopped;
+
+    static bool report(float part, void* self) {
+        Progress& progress = *static_cast<Progress*>(self);
+        try {
+            if (progress.observer) progress.observer(part);
+        } catch (...) {
+            progress.stopped = std::current_exception();
+        }
+        return !progress.stopped;
+    }
+};
+
+std::shared_ptr<llama_model> load(const std::filesystem::path& path, llama_model_params params,
+                                  const LoadObserver& observer = {}) {
     require_gguf(path);
+    Progress progress{observer};
+    params.progress_callback = Progress::report;
+    params.progress_callback_user_data = &progress;
     take_backend_errors();
     llama_model* model = nullptr;
     std::string reason;
@@ -47,6 +68,7 @@ std::shared_ptr<llama_model> load(const std::filesystem::path& path, const llama
         reason = error.what();
     }
     if (model == nullptr) {
+        if (progress.stopped) std::rethrow_exception(progress.stopped);
         throw load_error(ErrorCode::InvalidModel, path,
                          fmt::format("it is truncated, damaged or of an unknown kind ({})", reason));
     }
@@ -56,9 +78,7 @@ std::shared_ptr<llama_model> load(const std::filesystem::path& path, const llama
 llama_model_params default_params() {
     start_backend();
     kernels::register_with_ggml();
-    llama_model_params params = llama_model_default_params();
-    params.progress_callback = [](float /*progress*/, void* /*user_data*/) { return true; };
-    return params;
+    return llama_model_default_params();
 }
 
 std::shared_ptr<llama_model> load_metadata(const std::filesystem::path& path) {
@@ -78,7 +98,8 @@ std::shared_ptr<const Vocabulary> vocabulary_of(const std::shared_ptr<llama_mode
 
 }  // namespace
 
-Model::Model(const std::filesystem::path& path, const ModelOptions& options) : options_(options) {
+Model::Model(const std::filesystem::path& path, const ModelOptions& options, const LoadObserver& observer)
+    : options_(options) {
     llama_model_params params = default_params();
     if (options.gpu_layers.value_or(0) != 0 && !llama_supports_gpu_offload()) {
         throw Error(ErrorCode::Unsupported,
@@ -90,9 +111,9 @@ Model::Model(const std::filesystem::path& path, const ModelOptions& options) : o
     if (instruction_set_ != nullptr) {
         params.no_host = true;  // or an idle GPU's staging buffer would get the weights
         const kernels::PackingScope packing;
-        handle_ = load(path, params);
+        handle_ = load(path, params, observer);
     } else {
-        handle_ = load(path, params);
+        handle_ = load(path, params, observer);
     }
 
     const bool causal = metadata(metadata("general.architecture") + ".attention.causal") != "false";

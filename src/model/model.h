@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,10 +30,15 @@ struct ModelOptions {
     std::optional<int> gpu_layers;  // by default, every layer when there is a GPU
 };
 
+// Gets the part of the weights that has been read, from zero to one. An exception that it throws stops the load and
+// reaches the caller.
+using LoadObserver = std::function<void(float)>;
+
 class Model {
 public:
     // Throws NotFound or InvalidModel, or Unsupported for a model that does not generate text.
-    explicit Model(const std::filesystem::path& path, const ModelOptions& options = {});
+    explicit Model(const std::filesystem::path& path, const ModelOptions& options = {},
+                   const LoadObserver& observer = {});
 
     const std::shared_ptr<const Vocabulary>& vocabulary() const { return vocabulary_; }
     ModelDescription description() const;

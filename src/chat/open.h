@@ -1,0 +1,35 @@
+// From a model's name to a Service, for every front end.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "chat/service.h"
+#include "engine/load.h"
+#include "model/model.h"
+
+namespace surefoot {
+
+struct ServiceOptions {
+    std::string name;
+    std::optional<std::string> draft;
+    std::string chat_template;  // Jinja text; empty for the model's own
+    ModelOptions model;
+    LoadOptions engine;  // its draft is filled in from the name above
+    // Gives the GGUF file for a name, and pulls it if need be.
+    std::function<std::string(const std::string& name)> locate;
+    std::function<void(const std::filesystem::path& file, float part)> loading;  // as LoadObserver; may be empty
+};
+
+struct OpenedService {
+    std::unique_ptr<Service> service;
+    std::shared_ptr<const Model> model;
+    std::filesystem::path file;
+};
+
+OpenedService open_service(ServiceOptions options);
+
+}  // namespace surefoot

@@ -1,0 +1,187 @@
+#include "engine/manual_sequence.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/hash.h"
+#include "engine/step.h"
+
+namespace surefoot {
+namespace {
+
+constexpr Slot slot = 0;
+constexpr std::size_t first_cells = 512;
+constexpr std::size_t chunk = 256;
+constexpr std::size_t chunk_against_clock = 64;
+
+// Some models, such as Phi-3, rotate every key otherwise once the cache is longer than they were first trained on. So a
+// cache that may pass that length starts past it.
+std::size_t least_cells_for(const Model& model, std::size_t context_length) {
+    const std::string key = model.metadata("general.architecture") + ".rope.scaling.original_context_length";
+    const std::size_t original = std::strtoul(model.metadata(key).c_str(), nullptr, 10);
+    return original > 0 && original < context_length ? original + 1 : 0;
+}
+
+}  // namespace
+
+ManualSequence::ManualSequence(std::shared_ptr<const Model> model, std::size_t context_length, int threads,
+                               Request options)
+    : model_(std::move(model)),
+      context_length_(context_length),
+      least_cells_(least_cells_for(*model_, context_length)),
+      threads_(threads) {
+    set_options(std::move(options));
+}
+
+void ManualSequence::set_options(Request options) {
+    options_ = std::move(options);
+    options_.settled = nullptr;  // nothing is retried, so nothing is held back for that
+    history_.earlier.clear();
+    history_.begin = history_.tokens.size();
+    output_.reset();
+}
+
+void ManualSequence::append(TokenSpan tokens) {
+    const std::size_t before = history_.tokens.size();
+    if (tokens.size() >= context_length_ - before) {
+        throw Error(ErrorCode::ContextOverflow,
+                    fmt::format("the sequence has {} tokens, and with {} more no room is left in the context of {}; "
+                                "truncate it, or raise --ctx if the model allows more",
+                                before, tokens.size(), context_length_));
+    }
+    require_known(tokens, *model_->vocabulary());
+    history_.earlier.reserve(std::bit_ceil(history_.earlier.size() + 1));
+    history_.tokens.insert(history_.tokens.end(), tokens.begin(), tokens.end());
+    if (history_.begin < before) history_.earlier.push_back({history_.begin, before});
+    history_.begin = history_.tokens.size();
+    output_.reset();
+}
+
+void ManualSequence::truncate(std::size_t length) {
+    if (length > history_.tokens.size()) {
+        throw Error(ErrorCode::InvalidInput,
+                    fmt::format("cannot keep {} tokens of a sequence that has {}", length, history_.tokens.size()));
+    }
+    if (length == history_.tokens.size()) return;
+    history_.tokens.resize(length);
+    output_.reset();
+    while (history_.begin > length) {
+        const bool reaches = !history_.earlier.empty() && history_.earlier.back().end >= length;
+        history_.begin = reaches ? history_.earlier.back().begin : length;
+        if (reaches) history_.earlier.pop_back();
+    }
+}
+
+// Follows the output's tokens again, which needs no model.
+Sequence& ManualSequence::output() {
+    if (output_) return *output_;
+    const TokenSpan tokens = history_.tokens;
+    auto request = std::make_shared<Request>(options_);
+    request->prompt.assign(tokens.begin(), tokens.first(history_.begin).end());
+    // Noise depends on the position within an output, so each output needs its own.
+    std::uint64_t& seed = request->sampling.sampler.seed;
+    if (!history_.earlier.empty()) seed = mix(mix(seed) + history_.earlier.size());
+
+    Sequence sequence(std::move(request), model_->vocabulary(), context_length_);
+    for (const Token token : tokens.subspan(history_.begin)) {
+        const TokenMask* allowed = sequence.finish() ? nullptr : sequence.guide().mask();
+        if (sequence.finish() || (allowed != nullptr && !allowed->has(token))) {
+            throw Error(ErrorCode::InvalidInput, "the options do not allow the output");
+        }
+        sequence.append({.token = token}, [](std::span<float> /*logits*/, TokenSpan /*sequence*/) {});
+    }
+    return output_.emplace(std::move(sequence));
+}
+
+// It has room for every token, and holds a prefix of them without the last.
+Context& ManualSequence::context() {
+    const TokenSpan tokens = history_.tokens;
+    if (context_) context_->truncate(slot, common_prefix(context_->tokens(slot), tokens.first(tokens.size() - 1)));
+    if (!context_ || context_->shape().length < tokens.size()) {
+        const std::size_t cells = std::bit_ceil(std::max({first_cells, least_cells_, tokens.size()}));
+        auto larger = std::make_unique<Context>(
+            model_, ContextOptions{.cells = std::min(cells, context_length_), .threads = threads_});
+        if (context_) larger->load(slot, *context_);
+        context_ = std::move(larger);
+    }
+    return *context_;
+}
+
+bool ManualSequence::prefill(std::optional<std::chrono::steady_clock::time_point> deadline) {
+    if (history_.tokens.size() < 2) return true;
+    Context& cache = context();
+    const TokenSpan tokens = TokenSpan(history_.tokens).first(history_.tokens.size() - 1);
+    const std::size_t most = std::min(deadline ? chunk_against_clock : chunk, cache.shape().batch);
+    const std::size_t found = cache.tokens(slot).size();
+    for (std::size_t done = found; done < tokens.size(); done = cache.tokens(slot).size()) {
+        if (done > found && deadline && std::chrono::steady_clock::now() >= *deadline) return false;
+        std::vector<Decoder::Input> batch;
+        for (const Token token : tokens.subspan(done, std::min(most, tokens.size() - done)))
+            batch.push_back({slot, token});
+        if (!cache.forward(batch)) throw Error(ErrorCode::Internal, "the sequence's cache is full");
+    }
+    // Callers often come back to where an output began.
+    if (history_.begin == history_.tokens.size()) cache.checkpoint(slot, true);
+    return true;
+}
+
+Token ManualSequence::generate(const LogitsProcessor& processor) {
+    Sequence& sequence = output();
+    prefill();
+    Context& cache = context();
+    try {
+        // With any processor at all, a sequence does not go back.
+        history_.tokens.push_back(generate_next_token_with(
+            cache, slot, sequence, [&](std::span<float> logits, TokenSpan tokens) { processor(logits, tokens); }));
+    } catch (...) {
+        output_.reset();
+        throw;
+    }
+    return history_.tokens.back();
+}
+
+std::optional<Finish> ManualSequence::finish() {
+    return history_.begin == history_.tokens.size() ? std::nullopt : output().finish();
+}
+
+std::string_view ManualSequence::answer() { return history_.begin == history_.tokens.size() ? "" : output().answer(); }
+
+std::string ManualSequence::cache_format() const { return Context::saved_format() + (least_cells_ > 0 ? " long" : ""); }
+
+std::string ManualSequence::save_cache() {
+    prefill();
+    return history_.tokens.size() < 2 ? "" : context().save(slot);
+}
+
+void ManualSequence::restore(History history) {
+    if (history.tokens.size() > context_length_) {
+        throw Error(ErrorCode::ContextOverflow,
+                    fmt::format("the sequence has {} tokens, and the context holds {}; raise --ctx",
+                                history.tokens.size(), context_length_));
+    }
+    require_known(history.tokens, *model_->vocabulary());
+    bool ordered = history.begin <= history.tokens.size();
+    std::size_t from = 1;
+    for (const History::Output& span : history.earlier) {
+        ordered = ordered && from <= span.begin && span.begin < span.end && span.end <= history.begin;
+        from = span.end;
+    }
+    if (!ordered) throw Error(ErrorCode::InvalidInput, "the outputs are out of order");
+    history_ = std::move(history);
+    output_.reset();
+    finish();
+}
+
+bool ManualSequence::load_cache(std::string_view cache) {
+    if (history_.tokens.size() < 2) return true;
+    Context& target = context();
+    if (!target.load(slot, TokenSpan(history_.tokens).first(history_.tokens.size() - 1), cache)) return false;
+    target.checkpoint(slot, true);
+    return true;
+}
+
+}  // namespace surefoot
