@@ -217,14 +217,15 @@ SUREFOOT_API surefoot_status surefoot_sequence_append_text(surefoot_sequence* se
 /* `tokens` may be null if `count` is zero. */
 SUREFOOT_API surefoot_status surefoot_sequence_append_tokens(surefoot_sequence* sequence, const surefoot_token* tokens,
                                                              size_t count);
-/* Keeps the first `length` tokens. The sequence then goes on as it did from there, under its present options. */
+/* Keeps the first `length` tokens. If they end in an output that was made under the present options, it goes on from
+ * there as it did. Otherwise a new output starts. */
 SUREFOOT_API surefoot_status surefoot_sequence_truncate(surefoot_sequence* sequence, size_t length);
 
 /* Computes appended tokens now, which generating and freezing would otherwise do. It looks at the clock after each
  * chunk of tokens, so every call gets further. */
 SUREFOOT_API surefoot_status surefoot_sequence_prefill(surefoot_sequence* sequence, int32_t timeout_ms);
 /* Appends one token, and gives it unless `token` is null. SUREFOOT_WRONG_ORDER if the sequence is empty or its output
- * has finished. */
+ * has finished. No token is taken back, so the last of an answer that breaks its schema is SUREFOOT_INVALID_ANSWER. */
 SUREFOOT_API surefoot_status surefoot_sequence_generate_next_token(surefoot_sequence* sequence, surefoot_token* token);
 /* The processor is called once, on this thread. It may use any handle but this sequence. */
 SUREFOOT_API surefoot_status surefoot_sequence_generate_next_token_with(surefoot_sequence* sequence,
@@ -234,8 +235,8 @@ SUREFOOT_API surefoot_status surefoot_sequence_generate_next_token_with(surefoot
 /* All of the tokens, appended and generated. `tokens` may be null, to get only their count. */
 SUREFOOT_API surefoot_status surefoot_sequence_tokens(surefoot_sequence* sequence, surefoot_token** tokens,
                                                       size_t* count);
-/* The output's text, without its end token, its stop string or an unfinished character. `size`, in bytes, may be
- * null. */
+/* The output's text, without its end token, its stop string, what may yet become one, or an unfinished character. So it
+ * only ever grows. `size`, in bytes, may be null. */
 SUREFOOT_API surefoot_status surefoot_sequence_output(surefoot_sequence* sequence, char** text, size_t* size);
 SUREFOOT_API surefoot_status surefoot_sequence_finish(surefoot_sequence* sequence, surefoot_finish* finish);
 
@@ -245,7 +246,7 @@ typedef struct surefoot_snapshot surefoot_snapshot;
 /* The sequence stays usable. */
 SUREFOOT_API surefoot_status surefoot_sequence_freeze(surefoot_sequence* sequence, surefoot_snapshot** snapshot);
 /* A new sequence that goes on as the frozen one would, without computing its tokens again. The engine must have been
- * loaded from a model file with the same bytes. */
+ * loaded from a model file with the same bytes. Only a cache that this build cannot read is computed again. */
 SUREFOOT_API surefoot_status surefoot_sequence_resume(surefoot_engine* engine, const surefoot_snapshot* snapshot,
                                                       surefoot_sequence** sequence);
 /* Replaces the file in one step, or leaves it as it was. */
