@@ -89,7 +89,8 @@ void Configuration::read(const Json& document) {
         throw Error(ErrorCode::InvalidInput, file_.string() + " must hold keys and values, as in \"threads: 4\"");
     }
     // First, because a later format's keys would all be unknown.
-    if (document.contains("version") && document["version"] != format_version) {
+    if (document.contains("version") && document["version"] != format_version &&
+        document["version"] != std::to_string(format_version)) {
         refuse({"version"}, fmt::format("is {}, but this release reads only version {}",
                                         dump_compact(document["version"]), format_version));
     }

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "constraint/limits.h"
 
@@ -33,6 +34,13 @@ Json plain_scalar(const std::string& text) {
     if (auto whole = number_in<std::uint64_t>(digits)) return *whole;
     if (auto whole = number_in<std::int64_t>(digits)) return *whole;
     return number_in<double>(digits).value_or(text);
+}
+
+// What is hard to see in a text that was pasted or typed in another editor.
+const char* likely_cause(std::string_view text) {
+    if (trim_left(text).starts_with("```")) return "; remove the ``` lines around it";
+    if (contains(text, "\n\t")) return "; indent with spaces, not tabs";
+    return contains(text, "\u00A0") ? "; it has a no-break space, where YAML needs a plain one" : "";
 }
 
 class Converter {
@@ -107,7 +115,7 @@ Json parse_yaml(const std::string& text, std::string_view what) {
         if (documents.size() > 1) converter.fail(documents[1].Mark(), "a second document starts: keep only one");
         return documents.empty() ? Json() : converter.convert(documents[0], 0);
     } catch (const YAML::Exception& error) {
-        converter.fail(error.mark, error.msg);
+        converter.fail(error.mark, error.msg + likely_cause(text));
     }
 }
 

@@ -111,6 +111,7 @@ def test_only_a_named_file_or_the_users_own_is_read(run, model, folder):
         ("api-key: #secret", '"api-key" has no value'),
         ("ctx: [1, 2]", "needs a single value"),
         ("serve: 8080", "must hold indented keys"),
+        ("serve:\n\tport: 1", "indent with spaces"),
         ("- ctx", "must hold keys and values"),
         ("ctx: 4\nctx: 5", "appears twice"),
         ("\nctx: 1", "line 2: --ctx"),
