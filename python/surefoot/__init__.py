@@ -1,0 +1,36 @@
+"""Structured output, tool calls and agents from a local language model.
+
+model = surefoot.Model("HuggingFaceTB/SmolLM2-1.7B-Instruct")
+booking = model.extract(Booking, "Maria Santos stays 3 nights in Lisbon.")
+"""
+
+from . import _log
+from ._errors import Error, IncompleteAnswer, ToolError
+from ._library import version as _version
+from ._model import Compat, Model, Progress, compat, pull
+from ._processor import Logits, LogitsProcessor, Tokens
+from ._request import Stream
+from ._schema import Schema, Violation
+from ._sequence import Sequence, Snapshot
+
+__all__ = [
+    "Compat",
+    "Error",
+    "IncompleteAnswer",
+    "Logits",
+    "LogitsProcessor",
+    "Model",
+    "Progress",
+    "Schema",
+    "Sequence",
+    "Snapshot",
+    "Stream",
+    "Tokens",
+    "ToolError",
+    "Violation",
+    "compat",
+    "pull",
+]
+__version__: str = _version
+
+_log.connect()
