@@ -12,8 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PROMPT = "The three largest cities of Portugal, and what each is known for. " * 8
 
 
-def output_of(*command):
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+def output_of(*command, cwd=None):
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, cwd=cwd)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
@@ -98,3 +98,17 @@ def test_a_resumed_snapshot_goes_on_as_the_command_line_does(surefoot, library, 
     flags = ["--raw", "--temperature", "0.8", "--seed", "5", "--max-tokens", "16", "--threads", "1"]
     printed = subprocess.run([surefoot, "run", model, PROMPT, *flags], capture_output=True, text=True, timeout=300)
     assert outputs == {printed.stdout.strip()}
+
+
+def test_the_manual_s_examples_run(library, model, tmp_path):
+    blocks = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs" / "c.md").read_text(), re.DOTALL)
+    (tmp_path / "manual.cpp").write_text(
+        "#include <cmath>\n#include <iostream>\n#include <surefoot/surefoot.hpp>\n"
+        "int main(int, char** argv) { const surefoot::Engine engine(argv[1], {.threads = 1});\n" + "".join(blocks) + "}"
+    )
+    program = tmp_path / "manual"
+    flags = ["-std=c++20", f"-I{ROOT / 'include'}", f"-Wl,-rpath,{library.parent}"]
+    output_of("c++", *flags, tmp_path / "manual.cpp", library, "-o", program)
+    chunks = [json.loads(line) for line in output_of(program, model, cwd=tmp_path).splitlines()]
+    assert chunks[-1]["choices"][0]["finish_reason"] in {"stop", "length"}
+    assert (tmp_path / "lisbon.snapshot").read_bytes().startswith(b"surefoot snapshot 1\n")
