@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <span>
 
 #include <CLI/CLI.hpp>
 
@@ -10,6 +11,7 @@
 #include "cli/check_command.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/conversations_command.h"
 #include "cli/defaults.h"
 #include "cli/hub_commands.h"
 #include "model/backend.h"
@@ -39,6 +41,15 @@ constexpr std::array<NumberFlag, 11> number_flags{{
     {"--frequency-penalty", "frequency_penalty", "Subtracted for each time that it was"},
     {"--reasoning-budget", "reasoning_budget", "The most tokens of thought; 0 switches thinking off"},
 }};
+constexpr std::array<NumberFlag, 7> agent_flags{{
+    {"--max-steps", "max_steps", "Replies for one task (20)"},
+    {"--max-total-tokens", "max_total_tokens", "Tokens generated for one task"},
+    {"--max-seconds", "max_seconds", "Time for one task"},
+    {"--max-repeats", "max_repeats", "How often an identical call may run again (0)"},
+    {"--max-depth", "max_depth", "Levels of delegation (2)"},
+    {"--max-result-bytes", "max_result_bytes", "A longer result is cut (8192)"},
+    {"--shell-timeout", "shell_timeout", "Seconds for one command of the shell tool (60)"},
+}};
 
 class CommandLine {
 public:
@@ -47,9 +58,12 @@ public:
         app_.require_subcommand(0, 1);
         app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
         for (const NumberFlag& number : number_flags) request_.numbers.push_back({number.flag, number.field});
+        for (const NumberFlag& number : agent_flags) agent_.numbers.push_back({number.flag, number.field});
         add_store_commands();
         add_run();
         add_chat();
+        add_agent();
+        add_conversations();
         add_serve();
         add_compat();
         add_check();
@@ -112,28 +126,37 @@ private:
         command.add_flag("--verbose", model_.verbose, "Show llama.cpp's log")->group("Model");
     }
 
-    void add_request_flags(CLI::App& command) {
+    static void add_numbers(CLI::App& command, std::span<const NumberFlag> flags, std::vector<RequestFlag>& given,
+                            const char* group) {
+        for (std::size_t i = 0; i < flags.size(); ++i)
+            add_list(command, flags[i].flag, given[i].values, flags[i].help)->type_name("N")->group(group);
+    }
+
+    // Those that can go with tools.
+    void add_reply_flags(CLI::App& command) {
         command.add_option("--system", request_.system, "A system message");
-        const std::array constraints{
-            command.add_option("--schema", request_.schema, "A JSON Schema, in JSON or YAML")->type_name("FILE"),
-            command.add_flag("--json", request_.json, "Any JSON object"),
-            command.add_option("--regex", request_.regex, "A regular expression for the whole answer"),
-            command.add_option("--grammar", request_.grammar, "A grammar in Lark or GBNF")->type_name("FILE"),
-            command.add_option("--choice", request_.choice, "One of a list, such as yes,no")};
-        for (std::size_t i = 0; i < constraints.size(); ++i) {
-            constraints.at(i)->group("Constraint");
-            for (std::size_t j = 0; j < i; ++j) constraints.at(i)->excludes(constraints.at(j));
-        }
-        for (std::size_t i = 0; i < number_flags.size(); ++i) {
-            add_list(command, number_flags.at(i).flag, request_.numbers[i].values, number_flags.at(i).help)
-                ->type_name("N")
-                ->group("Sampling");
-        }
-        add_list(command, "--stop", request_.stop, "Ends the answer before this text; repeatable")->group("Sampling");
+        command.add_option("--schema", request_.schema, "A JSON Schema, in JSON or YAML")
+            ->type_name("FILE")
+            ->group("Constraint");
+        command.add_flag("--json", request_.json, "Any JSON object")->group("Constraint")->excludes("--schema");
+        add_numbers(command, number_flags, request_.numbers, "Sampling");
         add_list(command, "--logit-bias", request_.logit_bias, "Added to a token's logit; repeatable")
             ->type_name("ID=BIAS")
             ->group("Sampling");
         command.add_flag("--stats", request_.stats, "Show the speed, and why speculation did or did not pay");
+    }
+
+    void add_request_flags(CLI::App& command) {
+        add_reply_flags(command);
+        const std::array constraints{
+            command.add_option("--regex", request_.regex, "A regular expression for the whole answer"),
+            command.add_option("--grammar", request_.grammar, "A grammar in Lark or GBNF")->type_name("FILE"),
+            command.add_option("--choice", request_.choice, "One of a list, such as yes,no")};
+        for (std::size_t i = 0; i < constraints.size(); ++i) {
+            constraints.at(i)->group("Constraint")->excludes("--schema")->excludes("--json");
+            for (std::size_t j = 0; j < i; ++j) constraints.at(i)->excludes(constraints.at(j));
+        }
+        add_list(command, "--stop", request_.stop, "Ends the answer before this text; repeatable")->group("Sampling");
         command.add_flag("--trace", request_.trace, "Colour each token by its origin");
     }
 
@@ -171,6 +194,67 @@ private:
         CLI::App& command = add_command(app_, "chat", "Talk with a model", [this] { return chat(model_, request_); });
         add_model_flags(command);
         add_request_flags(command);
+    }
+
+    void add_store_flag(CLI::App& command) {
+        command.add_option("--store", agent_.store, "The conversations (~/.local/share/surefoot/conversations.db)")
+            ->type_name("FILE");
+    }
+
+    void add_agent() {
+        CLI::App& command = add_command(app_, "agent", "Work on a task with tools", [this] {
+            agent_.defaulted = defaults_.supplied();
+            return run_agent(model_, request_, agent_, prompt_);
+        });
+        add_model_flags(command);
+        command.add_option("TASK", prompt_, "The text, or - for standard input; without one, it is interactive");
+        command.add_option("--agent", agent_.agent, "A named agent, or its Markdown file")->type_name("NAME");
+        command.add_option("--resume", agent_.resume, "Go on with a conversation, or with `last`")->type_name("ID");
+        add_store_flag(command);
+        for (CLI::Option* option :
+             {add_list(command, "--mcp-config", agent_.mcp_config, "mcpServers JSON; repeatable")->type_name("FILE"),
+              add_list(command, "--tool", agent_.tools,
+                       "Switch on read_file, write_file, edit_file, list_files, search_files or shell")
+                  ->type_name("NAME")
+                  ->delimiter(','),
+              command.add_option("--workspace", agent_.workspace, "Where those work (.)")->type_name("FOLDER"),
+              add_list(command, "--allow", agent_.allow, "These tools run without asking; repeatable")
+                  ->type_name("PATTERN")
+                  ->delimiter(','),
+              add_list(command, "--deny", agent_.deny, "These never run; repeatable")
+                  ->type_name("PATTERN")
+                  ->delimiter(','),
+              command.add_flag("--require-tool", agent_.require_tool, "The first step must be a call")}) {
+            option->group("Tools");
+        }
+        add_numbers(command, agent_flags, agent_.numbers, "Limits");
+        add_reply_flags(command);
+    }
+
+    void add_conversations() {
+        const auto list = [this] { return list_conversations(agent_.store, request_.json); };
+        CLI::App& command = add_command(app_, "conversations", "List, show, export or delete an agent's records", list);
+        command.require_subcommand(0, 1);
+        const auto add = [&](const char* name, const char* help, const std::function<int()>& action) {
+            CLI::App& inner = add_command(command, name, help, action);
+            add_store_flag(inner);
+            return &inner;
+        };
+        add_store_flag(command);
+        for (CLI::App* lister : {&command, add("list", "List them, the latest first", list)})
+            lister->add_flag("--json", request_.json, "Print the list as JSON");
+        const char* id_help = "An id, its beginning, or `last`";
+        add("show", "Print one for reading", [this] { return show_conversation(agent_.store, id_); })
+            ->add_option("ID", id_, id_help)
+            ->required();
+        add("export", "Print all of one as JSON", [this] { return export_conversation(agent_.store, id_); })
+            ->add_option("ID", id_, id_help)
+            ->required();
+        add("delete", "Delete some for good", [this] { return delete_conversations(agent_.store, ids_); })
+            ->alias("rm")
+            ->add_option("ID", ids_, id_help)
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+            ->required();
     }
 
     void add_serve() {
@@ -227,6 +311,9 @@ private:
     std::string program_;
     ModelFlags model_;
     RequestFlags request_;
+    AgentFlags agent_;
+    std::string id_;
+    std::vector<std::string> ids_;
     std::optional<std::string> prompt_;
     std::optional<std::string> batch_;
     std::optional<std::string> cases_;

@@ -1,27 +1,17 @@
 // `surefoot chat MODEL`
 #include <algorithm>
-#include <atomic>
-#include <csignal>
 
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/display.h"
+#include "cli/interrupts.h"
 #include "cli/line_editor.h"
 #include "cli/session.h"
 
 namespace surefoot::cli {
 namespace {
-
-std::atomic<bool> interrupted = false;
-
-void catch_interrupts(bool restart_calls) {
-    struct sigaction action{};
-    action.sa_handler = [](int /*signal*/) { interrupted = true; };
-    action.sa_flags = restart_calls ? SA_RESTART : 0;
-    sigaction(SIGINT, &action, nullptr);
-}
 
 // When the conversation leaves too little room for a reply, its oldest turns are left out.
 Exchange start_turn(Service& service, Json& body, const RequestFlags& flags) {
@@ -31,8 +21,7 @@ Exchange start_turn(Service& service, Json& body, const RequestFlags& flags) {
     for (Json& messages = shorter["messages"];;) {
         const bool can_shorten = messages.size() > first + 1;
         try {
-            Exchange exchange =
-                start(service, Endpoint::Chat, shorter, flags, {.abandoned = [] { return interrupted.load(); }});
+            Exchange exchange = start(service, Endpoint::Chat, shorter, flags, {.abandoned = interrupted});
             const std::size_t wanted = std::min(context / 4, body["max_tokens"].get<std::size_t>());
             if (!can_shorten || exchange.prompt_length + wanted <= context) {
                 if (messages.size() < body["messages"].size())
@@ -70,7 +59,6 @@ int chat(const ModelFlags& model, const RequestFlags& request) {
         if (*line == "/reset" || trim_left(*line).empty()) continue;
 
         catch_interrupts(true);
-        interrupted = false;
         Json next = body;
         next["messages"].push_back({{"role", "user"}, {"content", *line}});
         try {

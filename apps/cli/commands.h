@@ -23,6 +23,8 @@ int run_prompt(const ModelFlags& model, const RequestFlags& request, const std::
                bool raw);
 int run_batch(const ModelFlags& model, const RequestFlags& request, const std::string& file);
 int chat(const ModelFlags& model, const RequestFlags& request);
+int run_agent(const ModelFlags& model, const RequestFlags& request, const AgentFlags& flags,
+              const std::optional<std::string>& task);
 int compat(const std::string& target, const std::string& draft, bool json);
 int run_bench(const ModelFlags& model, bench::Options options, const std::string& program);
 int serve(const ModelFlags& model, const server::ServerOptions& options);

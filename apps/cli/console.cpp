@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
 #include <system_error>
 
@@ -8,6 +9,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "base/utf8.h"
 
 namespace surefoot::cli {
 
@@ -22,10 +25,33 @@ void print_note(std::string_view text) {
     if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
+std::string printable(std::string_view text) {
+    const std::string valid = to_valid_utf8(text);
+    std::string shown;
+    for (std::size_t at = 0, size = 1; at < valid.size(); at += size) {
+        std::uint32_t code = static_cast<unsigned char>(valid[at]);
+        for (size = 1; continues_character(valid[at + size]); ++size) code = code << 6U | (valid[at + size] & 0x3FU);
+        if (size > 1) code &= (1U << (5 * size + 1)) - 1;
+        const bool is_control = (code < ' ' && code != '\n' && code != '\t') || (code >= 0x7F && code <= 0x9F);
+        const bool reorders = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+        shown += is_control || reorders ? fmt::format("\\u{:04x}", code) : valid.substr(at, size);
+    }
+    return shown;
+}
+
+std::string one_line(std::string_view text, std::size_t characters) {
+    std::string line;
+    for (const char byte : trim(text)) {
+        if (!continues_character(byte) && characters-- == 0) return printable(line) + "...";
+        line += byte == '\n' || byte == '\r' || byte == '\t' ? ' ' : byte;
+    }
+    return printable(line);
+}
+
 void show_log(bool verbose) {
     set_log_sink([verbose](LogLevel level, std::string_view line) {
         if (level != LogLevel::Debug || verbose)
-            print_note(fmt::format("{}{}\n", level == LogLevel::Warning ? "warning: " : "", line));
+            print_note(fmt::format("{}{}\n", level == LogLevel::Warning ? "warning: " : "", printable(line)));
     });
 }
 

@@ -1,6 +1,8 @@
 // Results go to standard output, and everything else to standard error.
 #pragma once
 
+#include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace surefoot::cli {
@@ -8,6 +10,11 @@ namespace surefoot::cli {
 // Flushes. Throws Io if the text cannot be written, as on a full disk.
 void print_result(std::string_view text);
 void print_note(std::string_view text);
+
+// Text from a model or a tool, with the characters spelled out that could move the cursor or reorder what is shown.
+std::string printable(std::string_view text);
+// The same on one line of at most `characters`, and then an ellipsis.
+std::string one_line(std::string_view text, std::size_t characters);
 
 // Sends the library's warnings to standard error; with `verbose`, llama.cpp's log too.
 void show_log(bool verbose);

@@ -35,6 +35,13 @@ public:
 
     void hide_from_children() const { configuration_->hide_from_children(); }
 
+    // The flags that got their values here.
+    std::vector<std::string> supplied() const {
+        std::vector<std::string> flags;
+        for (const auto& [flag, origin] : origins_) flags.push_back(flag);
+        return flags;
+    }
+
     // An error about a flag that the user did not type also says where it was set.
     Error explained(const Error& error) const {
         const std::string message = error.what();

@@ -46,4 +46,18 @@ struct RequestFlags {
     bool wants_json() const { return schema || json; }
 };
 
+struct AgentFlags {
+    std::vector<RequestFlag> numbers;  // their fields are an agent's options
+    std::vector<std::string> mcp_config;
+    std::vector<std::string> tools;
+    std::vector<std::string> allow;
+    std::vector<std::string> deny;
+    std::optional<std::string> workspace;
+    std::optional<std::string> agent;
+    std::optional<std::string> resume;
+    std::optional<std::string> store;
+    bool require_tool = false;
+    std::vector<std::string> defaulted;  // the flags that were not typed, but configured
+};
+
 }  // namespace surefoot::cli

@@ -62,11 +62,31 @@ std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare
     return surefoot::open_service(std::move(options)).service;
 }
 
-Json body_of(const RequestFlags& flags) {
-    Json body = Json::object();
-    for (const RequestFlag& number : flags.numbers) {
-        if (!number.values.empty()) body[number.field] = number_of(number.flag, number.values.back());
+std::string read_prompt(const std::optional<std::string>& argument, const RequestFlags& flags) {
+    if (argument && *argument != "-") return *argument;
+    if (!argument && isatty(STDIN_FILENO) != 0) {
+        throw Error(ErrorCode::InvalidInput,
+                    "give a PROMPT, or - to read it from standard input, or use `surefoot chat`");
     }
+    if (flags.schema == "-" || flags.grammar == "-") {
+        throw Error(ErrorCode::InvalidInput, "the prompt and the constraint cannot both come from standard input");
+    }
+    // Blank lines around the text come from the editor, and would change the answer.
+    const std::string file = read_text_file("-");
+    const std::string_view text = trim_right(file);
+    return std::string(text.substr(text.rfind('\n', text.find_first_not_of(blanks)) + 1));
+}
+
+Json numbers_of(const std::vector<RequestFlag>& numbers) {
+    Json fields = Json::object();
+    for (const RequestFlag& number : numbers) {
+        if (!number.values.empty()) fields[number.field] = number_of(number.flag, number.values.back());
+    }
+    return fields;
+}
+
+Json body_of(const RequestFlags& flags) {
+    Json body = numbers_of(flags.numbers);
     if (!flags.stop.empty()) body["stop"] = flags.stop;
     for (const std::string& term : flags.logit_bias) {
         const std::size_t equals = term.find('=');
@@ -101,11 +121,15 @@ Exchange start(Service& service, Endpoint endpoint, const Json& body, const Requ
                                                  {"structured_outputs.grammar", flags.grammar.value_or("")},
                                                  {"structured_outputs.choice", "--choice"}};
         for (const RequestFlag& number : flags.numbers) names[number.field] = number.flag;
-        const std::string message = error.what();
-        const auto name = names.find(error.param());
-        if (name == names.end() || !message.starts_with(error.param())) throw;
-        throw Error(error.code(), name->second + message.substr(error.param().size()));
+        throw with_flag_names(error, names);
     }
+}
+
+Error with_flag_names(const Error& error, const std::map<std::string, std::string>& names) {
+    const std::string message = error.what();
+    const auto name = names.find(error.param());
+    if (name == names.end() || !message.starts_with(error.param())) return error;
+    return {error.code(), name->second + message.substr(error.param().size())};
 }
 
 }  // namespace surefoot::cli

@@ -11,6 +11,11 @@
 namespace surefoot {
 namespace {
 
+// Without a trigger, prose may not begin like a call, in any of the spellings that these models use.
+constexpr std::string_view prose_unlike_a_call =
+    R"(PROSE: /(?s:.+)/ & ~/\s*\{\s*"(name"|type"\s*:\s*"function")(?s:.*)/
+)";
+
 // Fixed text as a Lark expression. A marker that is a control token is matched as that token. With `in_pieces`, the
 // text is cut where JSON's lexemes end, so that the lexer can follow it and a JSON answer side by side.
 std::string lark_of(std::string_view text, const Vocabulary& vocabulary, bool in_pieces = false) {
@@ -58,6 +63,13 @@ Arguments read_json_arguments(std::string_view reply, std::size_t begin) {
 
 }  // namespace
 
+std::string lark_without_calls(const CallSyntax& syntax) {
+    if (syntax.trigger.empty()) return fmt::format("start: PROSE?\n{}", prose_unlike_a_call);
+    // A model that has begun the trigger and may not finish it writes a misspelt call, so it may not begin so either.
+    return fmt::format("start: PROSE?\nPROSE: /(?s:.+)/ & ~(ANY {} ANY) & ~(/\\s*/ {} ANY)\nANY: /(?s:.*)/\n",
+                       lark_literal(syntax.trigger), lark_literal(syntax.trigger.substr(0, 1)));
+}
+
 CallFormat::CallFormat(const CallSyntax& syntax, const Tools& tools, std::optional<Schema> answer)
     : syntax_(syntax),
       required_(tools.required),
@@ -76,12 +88,7 @@ std::string CallFormat::start_rules(const Vocabulary& vocabulary) const {
     const std::string trigger = lark_of(syntax_.trigger, vocabulary);
     if (answer_) return fmt::format("start:{} calls | answer\nanswer: {}\n", trigger, answer_->lark());
     if (required_) return fmt::format("start:{} calls\n", trigger);
-    if (syntax_.trigger.empty()) {
-        // Prose may not begin like a call, in any of the spellings that these models use.
-        return R"(start: calls | PROSE?
-PROSE: /(?s:.+)/ & ~/\s*\{\s*"(name"|type"\s*:\s*"function")(?s:.*)/
-)";
-    }
+    if (syntax_.trigger.empty()) return fmt::format("start: calls | PROSE?\n{}", prose_unlike_a_call);
     // The parser cannot tell a control token from its spelling, so both start a call.
     const bool is_control = vocabulary.control_at(syntax_.trigger).has_value();
     return fmt::format("start: PROSE? | lead calls{}\nlead[lazy]: /(?s:.*)/ {}\nPROSE: /(?s:.+)/\n",

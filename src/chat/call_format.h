@@ -64,4 +64,7 @@ private:
     std::optional<Schema> answer_;
 };
 
+// The grammar of a reply in prose, from a model that sees tools and may call none of them.
+std::string lark_without_calls(const CallSyntax& syntax);
+
 }  // namespace surefoot

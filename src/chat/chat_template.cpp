@@ -106,7 +106,7 @@ std::string ChatTemplate::render(const Json& messages, const Tools& tools, const
     if (syntax_->next.empty()) fitted = with_single_calls(fitted);
     if (syntax_->short_ids) fitted = with_short_ids(fitted);
     Json listed = Json::array();
-    if (!generic && tools.any_callable()) {
+    if (!generic && tools.shown) {
         for (const Tool& tool : tools.list) listed.push_back(tool_entry(*tool.function));
     }
 

@@ -126,7 +126,7 @@ Json with_tools_as_text(const Json& messages, const Tools& tools, const CallSynt
         }
         after_result = is_result;
     }
-    if (!tools.any_callable()) return result;
+    if (!tools.shown) return result;
     if (result[0]["role"] != "system") result.insert(result.begin(), Json{{"role", "system"}, {"content", ""}});
     append_content(result[0], "\n\n", tool_instructions(tools, syntax));
     return result;

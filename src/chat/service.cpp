@@ -1,5 +1,7 @@
 #include "chat/service.h"
 
+#include <limits>
+
 #include "base/json.h"
 
 namespace surefoot {
@@ -22,6 +24,15 @@ Exchange Service::start(Endpoint endpoint, const Json& body, const Hooks& hooks)
     } catch (const Error& error) {
         if (error.code() != ErrorCode::ContextOverflow) throw;
         throw Error(error.code(), error.what(), endpoint == Endpoint::Chat ? "messages" : "prompt");
+    }
+}
+
+std::size_t Service::prompt_length(const Json& body) const {
+    try {
+        return parser_.parse(Endpoint::Chat, body).requests.at(0).prompt.size();
+    } catch (const Error& error) {
+        if (error.code() != ErrorCode::ContextOverflow) throw;
+        return std::numeric_limits<std::size_t>::max();
     }
 }
 

@@ -30,6 +30,9 @@ public:
     // Throws Error, with the field at fault as its param.
     Exchange start(Endpoint endpoint, const Json& body, const Hooks& hooks = {});
 
+    // The tokens in the prompt of a chat request, which need not fit; the most that a size holds if it is far too long.
+    std::size_t prompt_length(const Json& body) const;
+
     const std::string& name() const { return name_; }
     const Engine& engine() const { return *engine_; }
     const QueryParser& parser() const { return parser_; }

@@ -68,6 +68,7 @@ void read_choice(Fields& request, Tools& tools) {
     tools.required = *choice != "none";
     if (*choice == "required") return;
     for (Tool& tool : tools.list) tool.callable = false;
+    tools.shown &= *choice != "none";
     if (*choice == "none") return;
     if (!choice->is_object()) throw request.error("tool_choice", R"(must be "auto", "none", "required" or an object)");
 
@@ -97,6 +98,7 @@ Tools read_tools(Fields& request) {
         }
         tools.list.push_back(std::move(tool));
     }
+    tools.shown = !tools.list.empty();
     read_choice(request, tools);
     if (tools.required && !tools.any_callable())
         throw request.error("tool_choice", "asks for a call, but there are no tools");

@@ -22,6 +22,7 @@ struct Tools {
     std::vector<Tool> list;
     bool required = false;  // the reply is calls and nothing else
     bool parallel = true;
+    bool shown = false;  // the prompt lists them, even those that may not be called
 
     bool any_callable() const;
 };

@@ -124,6 +124,16 @@ TEST_P(Calls, TheChoiceOfToolIsEnforced) {
     EXPECT_EQ(functions_of(choice(GetParam().one, with_tools(R"({"tool_choice": "none"})"))["message"]), "");
 }
 
+TEST_P(Calls, WithNoToolAllowedThePromptStaysAndNoCallBegins) {
+    const Json none = with_tools(R"({"max_tokens": 60, "tool_choice": {"type": "allowed_tools", "allowed_tools":
+        {"mode": "auto", "tools": []}}})");
+    const Json refused = bot_.ask(GetParam().one, none);
+    EXPECT_FALSE(
+        refused["choices"][0]["message"]["content"].get<std::string>().starts_with(GetParam().one.substr(0, 11)));
+    EXPECT_EQ(refused["usage"]["prompt_tokens"], bot_.ask(GetParam().one, with_tools())["usage"]["prompt_tokens"]);
+    EXPECT_EQ(choice("It is 3 < 4.", none)["message"]["content"], "It is 3 < 4.");
+}
+
 TEST_P(Calls, TwoStreamedCallsHaveTheirOwnIndexAndIdAndArriveInPieces) {
     const std::string reply = GetParam().two.empty() ? GetParam().one : GetParam().two;
     EXPECT_EQ(functions_of(choice(reply, with_tools(R"({"parallel_tool_calls": false})"))["message"]), weather_);

@@ -1,0 +1,140 @@
+// `surefoot agent MODEL [TASK]`
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "agent/agent.h"
+#include "base/text.h"
+#include "cli/agent_console.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/display.h"
+#include "cli/interrupts.h"
+#include "cli/line_editor.h"
+#include "cli/session.h"
+
+namespace surefoot::cli {
+namespace {
+
+Json options_of(const RequestFlags& request, const AgentFlags& flags) {
+    const auto text = [](const std::optional<std::string>& value) { return value ? Json(*value) : Json(); };
+    Json options = numbers_of(flags.numbers);
+    Json sampling = body_of(request);
+    if (request.schema) options["schema"] = sampling["json_schema"];
+    if (request.json) options["schema"] = {{"type", "object"}};
+    sampling.erase("json_schema");
+    sampling.erase("response_format");
+    if (!flags.tools.empty()) options["builtin_tools"] = flags.tools;
+    options.update({{"sampling", sampling},
+                    {"system", text(request.system)},
+                    {"agent", text(flags.agent)},
+                    {"workspace", text(flags.workspace)},
+                    {"mcp_config", flags.mcp_config},
+                    {"allow", flags.allow},
+                    {"deny", flags.deny},
+                    {"ask", can_ask()},
+                    {"require_tool", flags.require_tool},
+                    {"store", text(flags.store)},
+                    {"resume", text(flags.resume)}});
+    return options;
+}
+
+std::map<std::string, std::string> flags_by_option(const RequestFlags& request, const AgentFlags& flags) {
+    std::map<std::string, std::string> names{{"schema", request.schema.value_or("")},
+                                             {"builtin_tools", "--tool"},
+                                             {"mcp_config", "--mcp-config"},
+                                             {"require_tool", "--require-tool"}};
+    for (const char* key : {"allow", "deny", "system", "workspace", "store"}) names[key] = std::string("--") + key;
+    for (const auto* numbers : {&flags.numbers, &request.numbers}) {
+        for (const RequestFlag& number : *numbers) {
+            if (!number.values.empty()) names[number.field] = number.flag;
+        }
+    }
+    return names;
+}
+
+class Session {
+public:
+    Session(const ModelFlags& model, const RequestFlags& request, agent::Options options)
+        : stats_(request.stats), seconds_(options.limits.seconds), agent_(std::move(options)) {
+        service_ = open_service(model, agent_.depth());
+        agent_.set_hook([this](const Json& event) { return console_.on_event(event); });
+    }
+
+    int run(const std::optional<std::string>& task) {
+        catch_interrupts(true);
+        catch_termination(true);
+        clock_ = {};
+        const agent::Outcome outcome = agent_.run(*service_, task, interrupted);
+        catch_termination(false);
+        console_.end_line();
+        if (outcome.ending == agent::Ending::Done) console_.print_answer(outcome.text);
+        if (stats_)
+            print_note(fmt::format("replies: {}\n{}", outcome.steps, describe(outcome.timings, service_->engine())));
+        if (outcome.ending == agent::Ending::Done) return exit_success;
+        const bool failed = outcome.ending == agent::Ending::Failed;
+        print_note(fmt::format("{}: {}; go on with --resume {}\n", failed ? "error" : "stopped",
+                               printable(outcome.text), outcome.conversation));
+        return failed ? exit_error : exit_negative;
+    }
+
+private:
+    bool stats_;
+    std::optional<double> seconds_;
+    Stopwatch clock_;
+    AgentConsole console_{[this] { return interrupted() || (seconds_ && clock_.ms() >= 1000 * *seconds_); }};
+    agent::Agent agent_;
+    std::unique_ptr<Service> service_;
+};
+
+int converse(Session& session) {
+    LineEditor editor;
+    if (editor.is_terminal())
+        print_note("Ctrl-C stops a task, /continue goes on with it, and /exit or Ctrl-D leaves.\n");
+    int status = exit_success;
+    // In a script, Ctrl-C means all of the tasks.
+    while (!terminated() && (editor.is_terminal() || !interrupted())) {
+        catch_interrupts(false);
+        const std::optional<std::string> line = editor.read();
+        if (!line || *line == "/exit") break;
+        if (trim(*line).empty()) continue;
+        try {
+            status = std::max(status, session.run(*line == "/continue" ? std::nullopt : line));
+        } catch (const Error& error) {
+            // These belong to one line. Anything else would fail for every task.
+            if (error.code() != ErrorCode::ContextOverflow && *line != "/continue") throw;
+            print_note(fmt::format("error: {}\n", error.what()));
+            status = exit_error;
+        }
+    }
+    return editor.is_terminal() && !terminated() ? exit_success : status;
+}
+
+int run_tasks(const ModelFlags& model, const RequestFlags& request, const AgentFlags& flags,
+              const std::optional<std::string>& argument) {
+    const std::optional<std::string> task = argument ? std::optional(read_prompt(argument, request)) : std::nullopt;
+    if (task && trim(*task).empty()) throw Error(ErrorCode::InvalidInput, "the task is empty");
+    agent::Options options = agent::read_options(options_of(request, flags));
+    for (const auto& [option, flag] : flags_by_option(request, flags)) {
+        if (std::ranges::count(flags.defaulted, flag) > 0) options.defaults.insert(option);
+    }
+    Session session(model, request, std::move(options));
+    if (task) return session.run(task);
+    if (!flags.resume) return converse(session);
+    const int status = session.run(std::nullopt);
+    return can_ask() && !terminated() ? converse(session) : status;
+}
+
+}  // namespace
+
+int run_agent(const ModelFlags& model, const RequestFlags& request, const AgentFlags& flags,
+              const std::optional<std::string>& task) {
+    try {
+        return run_tasks(model, request, flags, task);
+    } catch (const Error& error) {
+        throw with_flag_names(error, flags_by_option(request, flags));
+    }
+}
+
+}  // namespace surefoot::cli

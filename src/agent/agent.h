@@ -1,0 +1,47 @@
+// An agent with its tools, its permissions and one conversation: what the command line and the C interface both stand
+// on. One thread at a time may use it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/loop.h"
+
+namespace surefoot::agent {
+
+class Agent {
+public:
+    // Opens the store and the conversation to resume. It needs no model, so a mistake shows before one is loaded.
+    explicit Agent(Options options);
+    Agent(const Agent&) = delete;
+    Agent& operator=(const Agent&) = delete;
+
+    // A function of the host, which has leave to run unless it is denied.
+    void add_tool(Tool tool);
+    void set_hook(Hook hook);
+
+    // How many conversations can be under way beside its own.
+    std::size_t depth() const;
+    bool has_conversation() const { return conversation_.has_value(); }
+
+    // Works on a new task, or without one goes on with the last. `cancelled` is asked from several threads. It throws
+    // when the work cannot begin, and then nothing has been recorded; and it passes on what the hook throws.
+    Outcome run(Service& service, const std::optional<std::string>& task, const Cancelled& cancelled);
+
+private:
+    void restore();
+    void review_tools(const Loop& loop) const;
+    Json settings(const Service& service, const Loop& loop) const;
+
+    Options options_;
+    Store store_;
+    std::optional<Conversation> conversation_;
+    Team team_;
+    Toolbox toolbox_;
+    Permissions permissions_;
+    Hook hook_;
+    bool reviewed_ = false;
+};
+
+}  // namespace surefoot::agent

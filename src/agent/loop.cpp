@@ -1,0 +1,203 @@
+#include "agent/loop.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "agent/compaction.h"
+#include "agent/repeats.h"
+#include "base/log.h"
+
+namespace surefoot::agent {
+namespace {
+
+Offers tools_for(const Run& run, const Profile& profile, const Offers& given, std::size_t depth) {
+    Offers tools;
+    std::ranges::copy_if(given, std::back_inserter(tools), [&](const Offer* offer) {
+        const auto covers = [&](const std::string& pattern) { return offer->is_covered_by(pattern); };
+        return offer->delegate.empty() && (!profile.tools || std::ranges::any_of(*profile.tools, covers));
+    });
+    std::ranges::copy_if(run.toolbox.all(), std::back_inserter(tools), [&](const Offer* offer) {
+        return depth < run.options.limits.depth && std::ranges::count(profile.delegates, offer->delegate) > 0;
+    });
+    return tools;
+}
+
+// A tool that can never get leave only costs tokens and steps. But a model that is shown no tool makes up an answer,
+// while a refused call shows the user what is missing.
+Offers worth_showing(const Run& run, const Offers& tools) {
+    Offers shown;
+    std::ranges::copy_if(tools, std::back_inserter(shown), [&](const Offer* offer) {
+        return run.permissions.judge(*offer).value_or(Decision{run.options.ask}).allowed;
+    });
+    return shown.empty() ? tools : shown;
+}
+
+Outcome failure(const Error& error) { return {Ending::Failed, error.what(), error.code()}; }
+
+}  // namespace
+
+Loop::Loop(Run& run, const Profile& profile, const Offers& given, std::size_t depth)
+    : run_(run),
+      profile_(profile),
+      depth_(depth),
+      tools_(tools_for(run, profile, given, depth)),
+      offers_(worth_showing(run, tools_)),
+      generator_(run.service, run.budget, profile, offers_) {}
+
+void Loop::check(const std::string& task) const { require_room(generator_, task); }
+
+Outcome Loop::work(Conversation& conversation, const std::optional<std::string>& task) {
+    conversation_ = &conversation;
+    try {
+        return close(advance(task));
+    } catch (const HookFailure&) {
+        close({Ending::Failed, "a hook failed"});
+        throw;
+    } catch (...) {
+        return close(failure(current_error()));
+    }
+}
+
+Outcome Loop::advance(const std::optional<std::string>& task) {
+    Json names = Json::array();
+    for (const Offer* offer : offers_) names.push_back(offer->name);
+    emit("start", {{"tools", names}});
+    if (task) {
+        while (const std::optional<Call> call = open_call()) abandon(*call);
+        conversation_->record({message_entry({Turn::Kind::Task, *task})});
+    }
+    while (!transcript().answered()) {
+        const std::optional<Call> call = open_call();
+        std::optional<Outcome> end = call ? run_.budget.interruption() : run_.budget.exhaustion();
+        if (!end) end = call ? settle(*call) : step();
+        if (end) return *end;
+    }
+    return {Ending::Done, transcript().turns().back().content};
+}
+
+std::optional<Call> Loop::open_call() const {
+    for (const Call& call : transcript().turns().back().calls) {
+        if (!call.status) return call;
+    }
+    return std::nullopt;
+}
+
+std::optional<Outcome> Loop::step() {
+    check(transcript().turns()[transcript().task()].content);
+    compact(false);
+    Generation generation;
+    if (std::optional<Outcome> end = generate(generation)) return end;
+    if (!run_.budget.interrupted() && (generation.finished || !generation.reply.calls.empty())) {
+        accept(std::move(generation));
+        return std::nullopt;
+    }
+
+    const Timings& spent = generation.timings;
+    conversation_->record({{"discarded", {{"content", generation.reply.content}, {"usage", usage_of(spent)}}}});
+    if (run_.budget.interrupted() || run_.budget.tokens_left() == 0) return run_.budget.exhaustion();
+    const bool filled = spent.cache_n + spent.prompt_n + spent.predicted_n >= generator_.context();
+    if (filled && (run_.budget.exhaustion() || compact(true))) return std::nullopt;
+    return Outcome{Ending::TokenLimit, fmt::format("a reply was cut short after {} tokens by {}", spent.predicted_n,
+                                                   filled ? "the end of the context" : "max_tokens")};
+}
+
+bool Loop::compact(bool utmost) {
+    const std::optional<Entry> entry = make_room(generator_, run_.budget, transcript(), utmost);
+    if (!entry || entry->data["tokens_after"] >= entry->data["tokens_before"]) return false;
+    conversation_->record({*entry});
+    emit("compaction", {{"tokens_before", entry->data["tokens_before"]},
+                        {"tokens_after", entry->data["tokens_after"]},
+                        {"summary", entry->data.value("summary", Json())}});
+    return true;
+}
+
+std::optional<Outcome> Loop::generate(Generation& generation) {
+    if (std::optional<Outcome> end = run_.budget.exhaustion()) return end;
+    Json messages = generator_.with_system(transcript().messages());
+    Json sampling = Json::object();
+    std::optional<std::string> veto;
+    emit("before_generation", {{"step", run_.budget.steps + 1}, {"messages", messages}}, [&](Fields& answer) {
+        veto = answer.text("veto");
+        if (const Json* amended = answer.find("messages")) messages = *amended;
+        if (std::optional<Fields> amended = answer.object("sampling")) {
+            sampling = read_sampling(*amended);
+            amended->refuse_others();
+        }
+    });
+    if (veto) return Outcome{Ending::Aborted, *veto};
+
+    Wanted wanted = is_stuck(transcript()) ? Wanted::Answer : Wanted::Anything;
+    const bool is_first = transcript().turns().back().kind == Turn::Kind::Task;
+    if (is_first && depth_ == 0 && run_.options.require_tool) wanted = Wanted::Call;
+    ++run_.budget.steps;
+    generation =
+        generator_.generate(std::move(messages), wanted, sampling,
+                            [this](const char* kind, const std::string& text) { emit(kind, {{"text", text}}); });
+    return std::nullopt;
+}
+
+void Loop::accept(Generation generation) {
+    Turn& reply = generation.reply;
+    Json calls = Json::array();
+    for (const Call& call : reply.calls)
+        calls.push_back({{"call", call.id}, {"name", call.name}, {"arguments", Json::parse(call.arguments)}});
+    const Json usage = usage_of(generation.timings);
+    std::optional<std::string> veto;
+    emit("after_generation", {{"content", reply.content}, {"calls", calls}, {"usage", usage}}, [&](Fields& answer) {
+        veto = answer.text("veto");
+        reply.content = answer.text("content").value_or(reply.content);
+        if (!reply.calls.empty() || profile_.schema.is_null()) return;
+        if (const std::optional<Violation> violation = Schema(profile_.schema).check(reply.content))
+            throw answer.error("content", "breaks the answer's schema: " + violation->message);
+    });
+
+    // A veto is recorded with its reply, so that no crash leaves the reply standing alone.
+    std::vector<Entry> entries{message_entry(reply)};
+    entries[0].data["usage"] = usage;
+    if (veto && reply.calls.empty()) entries.push_back(message_entry({Turn::Kind::Feedback, *veto}));
+    for (const Call& call : reply.calls) {
+        if (veto) entries.push_back(result_entry(call, Status::Vetoed, {"The call was refused: " + *veto, true}));
+    }
+    conversation_->record(entries);
+}
+
+Outcome Loop::close(Outcome outcome) {
+    outcome.conversation = conversation_->id();
+    outcome.steps = run_.budget.steps;
+    outcome.timings = run_.budget.timings;
+    try {
+        Json data = json_of(outcome);
+        data.erase("conversation");
+        // The counts are the whole run's.
+        if (depth_ > 0) data.erase(data.find("steps"), data.end());
+        if (!transcript().closed() || !transcript().answered()) conversation_->record({{"outcome", std::move(data)}});
+    } catch (const Error& error) {
+        // All that matters is in the entries before it.
+        log(LogLevel::Warning, fmt::format("the outcome was not recorded: {}", error.what()));
+    }
+    return outcome;
+}
+
+void Loop::emit(const char* event, const Json& fields, const std::function<void(Fields&)>& read) const {
+    if (!run_.hook) return;
+    Json whole{{"event", event}, {"conversation", conversation_->id()}, {"agent", profile_.name}, {"depth", depth_}};
+    whole.update(fields);
+    try {
+        const Json given = run_.hook(whole);
+        if (given.is_null()) return;
+        const std::string name = fmt::format("the hook's answer to {}", event);
+        if (!given.is_object()) throw Error(ErrorCode::InvalidInput, name + " must be a JSON object or nothing");
+        blaming(name, [&] {
+            Fields answer(given, "");
+            if (read) read(answer);
+            answer.refuse_others();
+        });
+    } catch (...) {
+        throw HookFailure{std::current_exception()};
+    }
+}
+
+}  // namespace surefoot::agent

@@ -1,0 +1,86 @@
+// One agent's work on one conversation: generate, call tools, read the results, go on. Whatever happens is recorded
+// before the next thing does, and the next thing is decided from the record alone.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "agent/budget.h"
+#include "agent/generator.h"
+#include "agent/options.h"
+#include "agent/permissions.h"
+#include "agent/store.h"
+
+namespace surefoot::agent {
+
+// Gets each event, and returns null or what it vetoes or amends. docs/agent.md lists both.
+using Hook = std::function<Json(const Json& event)>;
+
+// Carries what a hook threw past every handler of a tool's or a delegate's errors.
+struct HookFailure {
+    std::exception_ptr cause;
+};
+
+// What an agent and its delegates share for one task.
+struct Run {
+    Service& service;
+    const Options& options;
+    const Team& team;
+    const Toolbox& toolbox;
+    const Store& store;
+    Permissions& permissions;
+    const Hook& hook;
+    Budget& budget;
+    std::set<std::string> doubtful;  // see doubtful_calls()
+};
+
+class Loop {
+public:
+    // The agent gets those of the `given` tools that its profile names.
+    Loop(Run& run, const Profile& profile, const Offers& given, std::size_t depth);
+
+    const Offers& tools() const { return tools_; }
+    // Those that the model is shown.
+    const Offers& offers() const { return offers_; }
+    // Throws ContextOverflow for a task that cannot be worked on.
+    void check(const std::string& task) const;
+
+    // Adds `task`, if any, and goes on until there is an answer or the budget ends. Throws only HookFailure.
+    Outcome work(Conversation& conversation, const std::optional<std::string>& task);
+
+private:
+    // These return an outcome where the work ends.
+    Outcome advance(const std::optional<std::string>& task);
+    std::optional<Outcome> step();
+    std::optional<Outcome> generate(Generation& generation);
+    void accept(Generation generation);
+    bool compact(bool utmost);
+    Outcome close(Outcome outcome);
+
+    // In calls.cpp.
+    std::optional<Outcome> settle(const Call& call);
+    std::optional<Outcome> execute(const Call& call, const Offer& offer, const Json& arguments);
+    std::optional<Outcome> delegate(const Call& call, const Offer& offer, const Json& arguments);
+    std::optional<std::string> seek_leave(const Call& call, const Offer& offer, const Json& arguments);
+    void abandon(const Call& call);
+    void conclude(const Call& call, Status status, Result result);
+
+    // Sends an event, and lets `read` take what it understands of the answer. Anything else in the answer is refused.
+    void emit(const char* event, const Json& fields, const std::function<void(Fields&)>& read = {}) const;
+    const Transcript& transcript() const { return conversation_->transcript(); }
+    std::optional<Call> open_call() const;
+
+    Run& run_;
+    const Profile& profile_;
+    std::size_t depth_;
+    Offers tools_;
+    Offers offers_;
+    Generator generator_;
+    Conversation* conversation_ = nullptr;
+};
+
+}  // namespace surefoot::agent

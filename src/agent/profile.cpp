@@ -1,0 +1,190 @@
+#include "agent/profile.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/folders.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "base/text_file.h"
+#include "constraint/schema.h"
+#include "constraint/schema_file.h"
+#include "constraint/yaml.h"
+
+namespace surefoot::agent {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int format_version = 1;
+constexpr std::size_t longest_name = 64;
+constexpr std::size_t most_agents = 64;
+
+// A name is looked for beside the file that mentions it, and among the user's agents; never in the working folder.
+fs::path locate(const std::string& name, const fs::path& beside) {
+    if (contains(name, "/") || lower_case(name).ends_with(".md")) return beside / name;
+    const fs::path own = below(config_folder(), "agents");
+    for (const fs::path& folder : {beside, own}) {
+        std::error_code ignored;
+        if (!folder.empty() && fs::exists(folder / (name + ".md"), ignored)) return folder / (name + ".md");
+    }
+    throw Error(ErrorCode::NotFound, fmt::format("there is no agent \"{}\"; save it as {}, or give its file's path",
+                                                 name, (own / (name + ".md")).string()));
+}
+
+// The front matter keeps its place in the file, so that errors give the right line.
+std::pair<std::string, std::string> split_front_matter(const std::string& text) {
+    bool inside = false;
+    std::size_t begin = 0;
+    for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
+        end = std::min(text.find('\n', at), text.size());
+        const std::string_view line = trim_right(std::string_view(text).substr(at, end - at));
+        if (inside && (line == "---" || line == "...")) {
+            const std::string before(static_cast<std::size_t>(std::ranges::count(text.substr(0, begin), '\n')), '\n');
+            return {before + text.substr(begin, at - begin), text.substr(end)};
+        }
+        if (inside || line.empty()) continue;
+        if (trim(line) != "---") break;
+        inside = true;
+        begin = end;
+    }
+    // Reading settings as a prompt would drop their limits in silence.
+    throw Error(ErrorCode::InvalidInput, inside ? "the front matter has no closing line of ---"
+                                                : "line 1 must be ---, which opens the front matter");
+}
+
+// A list, or one text with commas.
+std::vector<std::string> read_names(Fields& fields, const char* key) {
+    std::vector<std::string> names;
+    for (const std::string& item : fields.texts(key, limits::tools)) {
+        for (std::size_t at = 0, comma = 0; comma != std::string::npos; at = comma + 1) {
+            comma = item.find(',', at);
+            const std::string_view name = trim(std::string_view(item).substr(at, comma - at));
+            if (!name.empty()) names.emplace_back(name);
+        }
+    }
+    return names;
+}
+
+std::string read_name(Fields& fields, const fs::path& file) {
+    std::string name = fields.text("name").value_or(file.stem().string());
+    const auto is_plain = [](char byte) {
+        return is_digit(byte) || is_upper(byte) || (byte >= 'a' && byte <= 'z') || contains("_-.", {&byte, 1});
+    };
+    if (name.empty() || name.size() > longest_name || !std::ranges::all_of(name, is_plain)) {
+        throw fields.error("name", fmt::format("is \"{}\", but must be 1 to {} letters, digits, dots, dashes or "
+                                               "underscores",
+                                               name, longest_name));
+    }
+    return name;
+}
+
+Profile parse_profile(const std::string& text, const fs::path& file) {
+    const auto [front, prompt] = split_front_matter(text);
+    Json settings = trim(front).empty() ? Json() : parse_yaml(front, "the front matter");
+    if (settings.is_null()) settings = Json::object();
+    if (!settings.is_object()) throw Error(ErrorCode::InvalidInput, "the front matter must be lines of `key: value`");
+    Fields fields(settings, "");
+    if (const Json* version = fields.find("version"); version != nullptr && *version != format_version)
+        throw fields.error("version", fmt::format("must be {} in this release", format_version),
+                           ErrorCode::Unsupported);
+
+    Profile profile{.name = read_name(fields, file),
+                    .description = fields.text("description").value_or(""),
+                    .prompt = std::string(trim(prompt)),
+                    .delegates = read_names(fields, "agents"),
+                    .sampling = read_sampling(fields)};
+    // `tools:` with nothing after it must not mean all of them.
+    if (settings.contains("tools")) profile.tools = read_names(fields, "tools");
+    if (const Json* schema = fields.find("schema")) {
+        profile.schema =
+            schema->is_string() ? read_schema_file(file.parent_path() / schema->get<std::string>()) : *schema;
+        blaming("schema", [&] { return Schema(profile.schema); });
+    }
+    fields.refuse_others();
+    return profile;
+}
+
+class TeamReader {
+public:
+    // Returns the agent's name.
+    std::string read(const fs::path& path) {
+        const std::string text = read_text_file(path);
+        const fs::path file = fs::weakly_canonical(path);
+        Profile profile = blaming(path, [&] { return parse_profile(text, file); });
+        const auto [known, is_new] = files_.try_emplace(profile.name, file);
+        if (known->second != file) {
+            throw Error(ErrorCode::InvalidInput, fmt::format("{} and {} are both named {}; rename one",
+                                                             known->second.string(), file.string(), profile.name));
+        }
+        if (!is_new) return profile.name;
+        if (files_.size() > most_agents)
+            throw Error(ErrorCode::TooLarge, fmt::format("more than {} agents delegate to each other", most_agents));
+        for (std::string& name : profile.delegates)
+            name = read(blaming(path, [&] { return locate(name, file.parent_path()); }));
+        return (profiles[profile.name] = profile).name;
+    }
+
+    std::map<std::string, Profile> profiles;
+
+private:
+    std::map<std::string, fs::path> files_;
+};
+
+Json json_of(const Profile& profile) {
+    return {{"name", profile.name},        {"description", profile.description},
+            {"prompt", profile.prompt},    {"tools", profile.tools ? Json(*profile.tools) : Json()},
+            {"agents", profile.delegates}, {"sampling", profile.sampling},
+            {"schema", profile.schema}};
+}
+
+Profile profile_from(const Json& stored) {
+    Profile profile{.name = stored.at("name"),
+                    .description = stored.at("description"),
+                    .prompt = stored.at("prompt"),
+                    .delegates = stored.at("agents").get<std::vector<std::string>>(),
+                    .sampling = stored.at("sampling"),
+                    .schema = stored.at("schema")};
+    if (!stored.at("tools").is_null()) profile.tools = stored.at("tools").get<std::vector<std::string>>();
+    return profile;
+}
+
+}  // namespace
+
+Team read_team(const std::string& name) {
+    TeamReader reader;
+    const std::string lead = reader.read(locate(name, {}));
+    Team team{.lead = reader.profiles.at(lead)};
+    for (const auto& entry : reader.profiles) {
+        for (const std::string& delegate : entry.second.delegates)
+            team.delegates[delegate] = reader.profiles.at(delegate);
+    }
+    return team;
+}
+
+Json read_sampling(Fields& fields) {
+    Json sampling = Json::object();
+    for (const char* name :
+         {"max_tokens", "temperature", "seed", "top_k", "top_p", "min_p", "repeat_penalty", "repeat_last_n",
+          "presence_penalty", "frequency_penalty", "logit_bias", "reasoning_budget", "reasoning_effort"}) {
+        if (const Json* value = fields.find(name)) sampling[name] = *value;
+    }
+    return sampling;
+}
+
+Json json_of(const Team& team) {
+    Json stored{{"agent", json_of(team.lead)}, {"delegates", Json::array()}};
+    for (const auto& entry : team.delegates) stored["delegates"].push_back(json_of(entry.second));
+    return stored;
+}
+
+Team team_from(const Json& stored) {
+    Team team{.lead = profile_from(stored.at("agent"))};
+    for (const Json& delegate : stored.at("delegates")) team.delegates[delegate.at("name")] = profile_from(delegate);
+    return team;
+}
+
+}  // namespace surefoot::agent

@@ -1,0 +1,165 @@
+#include "agent/toolbox.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <future>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace surefoot::agent {
+namespace {
+
+constexpr std::size_t longest_name = 120;  // leaves room for a number that tells two apart
+
+// Letters, digits and a few marks, which every format of calls can write bare.
+std::string plain_name(std::string name) {
+    name.resize(std::min(name.size(), longest_name));
+    for (char& byte : name) {
+        const bool is_letter = is_upper(byte) || (byte >= 'a' && byte <= 'z');
+        if (!is_letter && !is_digit(byte) && !contains("_-./:", {&byte, 1})) byte = '_';
+    }
+    return name;
+}
+
+// Few tools forbid further keys, none wants them, and small models invent them.
+void forbid_further_keys(Json& schema, bool is_root) {
+    if (!schema.is_object()) return;
+    if (schema.contains("items")) forbid_further_keys(schema["items"], false);
+    if (!schema.contains("properties") || !schema["properties"].is_object()) return;
+    for (Json& property : schema["properties"]) forbid_further_keys(property, false);
+
+    bool needs_more = schema["properties"].empty() && !is_root;
+    for (const char* keyword :
+         {"additionalProperties", "patternProperties", "unevaluatedProperties", "propertyNames", "minProperties",
+          "dependencies", "dependentRequired", "dependentSchemas", "allOf", "anyOf", "oneOf", "if", "not", "$ref"}) {
+        needs_more |= schema.contains(keyword);
+    }
+    for (const Json& key : schema.value("required", Json::array()))
+        needs_more |= !key.is_string() || !schema["properties"].contains(key.get<std::string>());
+    if (!needs_more) schema["additionalProperties"] = false;
+}
+
+Offer offer_of(Tool tool) {
+    Json& parameters = tool.parameters;
+    if (parameters.is_null() || parameters == Json::object()) parameters = {{"properties", Json::object()}};
+    const Json type = parameters.is_object() ? parameters.value("type", Json("object")) : Json();
+    if (std::find(type.begin(), type.end(), "object") == type.end())
+        throw Error(ErrorCode::InvalidInput, "its parameters must be the schema of an object");
+    parameters["type"] = "object";
+    forbid_further_keys(parameters, true);
+    const Schema schema(parameters);
+    const std::string full_name = plain_name(tool.server.empty() ? tool.name : tool.server + "__" + tool.name);
+    return {.tool = std::move(tool), .name = full_name, .full_name = full_name, .schema = schema};
+}
+
+Tool tool_of(const std::shared_ptr<mcp::Client>& client, const mcp::ToolInfo& info) {
+    const auto run = [client, name = info.name](const Json& arguments, const Cancelled& cancelled) {
+        mcp::CallResult result = client->call(name, arguments, cancelled);
+        return Result{std::move(result.text), result.is_error};
+    };
+    return {info.name, info.description, info.input_schema, run, client->name()};
+}
+
+bool matches(const std::string& pattern, const std::string& name) {
+    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+}  // namespace
+
+bool Offer::is_named_by(const std::string& pattern) const {
+    return matches(pattern, name) || matches(pattern, full_name);
+}
+
+bool Offer::is_covered_by(const std::string& pattern) const {
+    return is_named_by(pattern) || matches(pattern, tool.name) ||
+           (!tool.server.empty() && matches(pattern, tool.server + "__" + tool.name));
+}
+
+void Toolbox::add(Tool tool, bool has_leave) {
+    const std::string name = tool.name;
+    if (name.empty() || plain_name(name) != name) {
+        throw Error(ErrorCode::InvalidInput,
+                    fmt::format("a tool's name must be 1 to {} letters, digits or marks among _-./: and not \"{}\"",
+                                longest_name, name));
+    }
+    const auto takes_name = [&](const Offer& other) { return other.tool.server.empty() && other.name == name; };
+    if (std::ranges::any_of(offers_, takes_name))
+        throw Error(ErrorCode::InvalidInput, "there already is a tool named " + name);
+    offers_.push_back(blaming("the tool " + name, [&] { return offer_of(std::move(tool)); }));
+    offers_.back().has_leave = has_leave;
+    name_offers();
+}
+
+void Toolbox::add_delegate(const Profile& delegate) {
+    const Json task{{"type", "string"}, {"minLength", 1}, {"description", "Everything that the agent needs to know"}};
+    add({.name = "agent_" + delegate.name,
+         .description =
+             std::string(trim("Gives a task to another agent, and returns its answer. " + delegate.description)),
+         .parameters = {{"type", "object"}, {"properties", {{"task", task}}}, {"required", Json::array({"task"})}}},
+        true);
+    offers_.back().delegate = delegate.name;
+}
+
+void Toolbox::connect(const std::vector<mcp::ServerConfig>& servers, const Cancelled& cancelled) {
+    std::vector<std::pair<std::shared_ptr<mcp::Client>, std::future<std::vector<mcp::ToolInfo>>>> starts;
+    for (const mcp::ServerConfig& server : servers) {
+        if (std::ranges::count(clients_, server.name, &mcp::Client::name) > 0) continue;
+        const auto client = std::make_shared<mcp::Client>(server);
+        starts.emplace_back(client, std::async(std::launch::async, [=] { return client->list_tools(cancelled); }));
+    }
+    std::vector<Error> failures;
+    for (auto& [client, listing] : starts) {
+        try {
+            for (const mcp::ToolInfo& info : listing.get()) {
+                try {
+                    offers_.push_back(offer_of(tool_of(client, info)));
+                } catch (const Error& error) {
+                    log(LogLevel::Warning,
+                        fmt::format("going on without the tool {} of {}: {}", info.name, client->name(), error.what()));
+                }
+            }
+            clients_.push_back(client);
+        } catch (const Error& error) {
+            failures.push_back(error);
+        }
+    }
+    name_offers();
+    if (cancelled()) return;
+    for (const Error& failure : failures) {
+        if (clients_.empty() && &failure == &failures.back()) throw Error(failure);
+        log(LogLevel::Warning, fmt::format("going on without a server: {}", failure.what()));
+    }
+}
+
+void Toolbox::name_offers() {
+    std::map<std::string, std::size_t> uses;
+    std::set<std::string> taken;
+    for (const Offer& offer : offers_) {
+        ++uses[plain_name(offer.tool.name)];
+        if (offer.tool.server.empty()) taken.insert(offer.name);
+    }
+    for (Offer& offer : offers_) {
+        if (offer.tool.server.empty()) continue;
+        // With two underscores in its own name, a tool could pass for another server's.
+        const std::string own = plain_name(offer.tool.name);
+        const std::string wanted = uses[own] > 1 || own.empty() || contains(own, "__") ? offer.full_name : own;
+        offer.name = wanted;
+        for (int number = 2; !taken.insert(offer.name).second; ++number)
+            offer.name = fmt::format("{}_{}", wanted, number);
+    }
+}
+
+Offers Toolbox::all() const {
+    Offers offers;
+    for (const Offer& offer : offers_) offers.push_back(&offer);
+    return offers;
+}
+
+}  // namespace surefoot::agent
