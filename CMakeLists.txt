@@ -1,11 +1,16 @@
 cmake_minimum_required(VERSION 3.25)
-project(surefoot VERSION 0.1.0 LANGUAGES C CXX)
+project(surefoot VERSION 0.1.0 DESCRIPTION "Structured output and tool calls from a local model" LANGUAGES C CXX)
 
 option(SUREFOOT_CUDA "Build llama.cpp's CUDA back end" OFF)
 option(SUREFOOT_VULKAN "Build llama.cpp's Vulkan back end" OFF)
 option(SUREFOOT_METAL "Build llama.cpp's Metal back end" OFF)
-option(SUREFOOT_TESTS "Build the tests" ON)
-option(SUREFOOT_BENCHMARKS "Build the microbenchmarks" ON)
+include(CMakeDependentOption)
+cmake_dependent_option(SUREFOOT_PORTABLE "Run on any x86-64 CPU, and not only on this one" ON
+    "LINUX;CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64" OFF)
+# A wheel, which scikit-build-core builds, holds only the library.
+cmake_dependent_option(SUREFOOT_PROGRAM "Build the program, and not only the library" ON "NOT SKBUILD" OFF)
+cmake_dependent_option(SUREFOOT_TESTS "Build the tests" ON SUREFOOT_PROGRAM OFF)
+cmake_dependent_option(SUREFOOT_BENCHMARKS "Build the microbenchmarks" ON SUREFOOT_PROGRAM OFF)
 option(SUREFOOT_WERROR "Treat compiler warnings as errors" OFF)
 set(SUREFOOT_SANITIZE "" CACHE STRING "Sanitizers for surefoot's own code: address,undefined or thread")
 
@@ -13,6 +18,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
+include(cmake/requirements.cmake)
 include(cmake/toolchain.cmake)
 include(cmake/deps.cmake)
 
@@ -29,12 +35,15 @@ function(surefoot_add_folders parent)
 endfunction()
 
 surefoot_add_folders(src ${SUREFOOT_FOLDERS})
-surefoot_add_folders(apps server bench cli)
+if(SUREFOOT_PROGRAM)
+    surefoot_add_folders(apps server bench cli)
+endif()
+include(cmake/install.cmake)
 
 if(SUREFOOT_TESTS)
     enable_testing()
     include(cmake/testing.cmake)
-    surefoot_add_folders(tests support ${SUREFOOT_FOLDERS} server bench fuzz)
+    surefoot_add_folders(tests support ${SUREFOOT_FOLDERS} server bench fuzz packages)
 endif()
 if(SUREFOOT_BENCHMARKS)
     surefoot_add_folders(bench ${SUREFOOT_FOLDERS})

@@ -3,14 +3,15 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 DEMO_MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
+PREFIX ?= /usr/local
 SETUP ?= scripts/setup.sh
 VENV ?= $(BUILD)/venv
 
-.PHONY: all demo test configure clean
+.PHONY: all demo test install package configure clean
 .NOTPARALLEL:
 
 all: configure
-	cmake --build $(BUILD) --target surefoot
+	cmake --build $(BUILD) --target surefoot surefoot_capi
 
 demo: all
 	@echo; cat examples/booking.txt; echo
@@ -23,8 +24,17 @@ test: configure
 	scripts/unit_tests.sh $(BUILD)
 	SUREFOOT=$(BUILD)/surefoot $(VENV)/bin/python -m pytest tests/e2e
 
+# Under sudo it installs what is built: root may have no Rust, and should not own the build folder.
+install: $(if $(SUDO_USER),,all)
+	cmake --install $(BUILD) --prefix $(PREFIX) --strip
+
+package: TOOLS = $(if $(wildcard /etc/debian_version),dpkg-dev file)
+package: all
+	@test -f $(BUILD)/CPackConfig.cmake || { echo "Packages need SUREFOOT_PORTABLE, on Linux for x86-64" >&2; false; }
+	cpack --config $(BUILD)/CPackConfig.cmake
+
 configure:
-	@$(SETUP)
+	@$(SETUP) $(TOOLS)
 	CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 
 clean:

@@ -27,7 +27,6 @@ at_least() {
 
 is_debian() { grep -qsx 'ID=debian' /etc/os-release; }
 is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1")" = installed ]; }
-has_libclang() { if is_debian; then is_installed libclang-dev; else command -v clang; fi; }
 has_certificates() { ! is_debian || is_installed ca-certificates; }
 
 find_missing() {
@@ -43,7 +42,6 @@ find_missing() {
         rust="rustc-web cargo-web" rust_source="from rustup, or rustc-web from bookworm-security"
     fi
     need "$rust" "Rust $rust_version or later, with Cargo ($rust_source)" at_least "$rust_version" cargo
-    need libclang-dev "clang and libclang" has_libclang
     need ca-certificates "CA certificates" has_certificates
     need libfmt-dev "fmt" pkg-config --exists fmt
     need libcli11-dev "CLI11" pkg-config --exists CLI11

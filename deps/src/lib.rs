@@ -1,8 +1,7 @@
-//! Links the pinned native dependencies into one static library.
+//! Links the pinned Rust dependencies into one static library.
 //!
 //! The modules hold C entry points that the crates lack. `src/constraint/glue.h` declares them.
 
-pub use llama_cpp_sys_2;
 pub use llguidance::ffi::*;
 
 mod matcher;

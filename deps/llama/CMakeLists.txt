@@ -1,0 +1,40 @@
+# Builds the pinned llama.cpp with its own CMake files, as the static library `llama`.
+
+# It is compiled the same way in every kind of build, so that ccache serves them all.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+set(CMAKE_C_FLAGS_${build_type} "")
+set(CMAKE_CXX_FLAGS_${build_type} "")
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS ON)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
+set(options -O3 -DNDEBUG -w -ffunction-sections -fdata-sections -ffile-prefix-map=${SUREFOOT_LLAMA_DIR}=llama.cpp)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${options}>")
+
+# The crate is no Git checkout, and Git would say so.
+find_program(SUREFOOT_FALSE false)
+set(GIT_EXECUTABLE ${SUREFOOT_FALSE})
+
+set(BUILD_SHARED_LIBS OFF)
+set(LLAMA_ALL_WARNINGS OFF)
+set(LLAMA_OPENSSL OFF)
+set(GGML_BLAS OFF)
+set(GGML_CCACHE OFF)
+set(GGML_CUDA ${SUREFOOT_CUDA})
+set(GGML_CUDA_NCCL OFF)
+set(GGML_VULKAN ${SUREFOOT_VULKAN})
+set(GGML_METAL ${SUREFOOT_METAL})
+if(SUREFOOT_PORTABLE)
+    foreach(feature NATIVE SSE42 AVX AVX2 BMI2 FMA F16C)
+        set(GGML_${feature} OFF)
+    endforeach()
+else()
+    set(GGML_NATIVE ON)
+endif()
+
+add_subdirectory(${SUREFOOT_LLAMA_DIR} source EXCLUDE_FROM_ALL)
+# This part only describes graphs, and gains nothing from -O3.
+target_compile_options(llama PRIVATE -O2)
+
+if(SUREFOOT_PORTABLE)
+    include(cpu_variants.cmake)
+endif()

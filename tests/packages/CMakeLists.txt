@@ -1,0 +1,2 @@
+add_executable(write_tiny_model write_tiny_model.cpp)
+target_link_libraries(write_tiny_model PRIVATE surefoot_test_support)
