@@ -3,6 +3,7 @@
 #include <array>
 #include <functional>
 #include <span>
+#include <string_view>
 
 #include <CLI/CLI.hpp>
 
@@ -10,6 +11,7 @@
 #include "bench/bench.h"
 #include "cli/check_command.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/console.h"
 #include "cli/conversations_command.h"
 #include "cli/defaults.h"
@@ -72,6 +74,9 @@ public:
     }
 
     int dispatch(int count, const char* const* arguments) {
+        if (count > 1 && std::string_view(arguments[1]) == "__complete") {
+            return complete(app_, {arguments + 2, arguments + count});
+        }
         program_ = count > 0 ? arguments[0] : "surefoot";
         try {
             app_.parse(count, arguments);
