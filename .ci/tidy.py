@@ -1,7 +1,8 @@
-"""Runs clang-tidy on each of the project's files that it has not already passed in the same form.
+"""Runs clang-tidy on each unit of the project's code that it has not already passed in the same form.
 
-A file's form is its text, the text of the project's headers that it includes, the paths of the others, its compiler
-flags, the checks and clang-tidy's version. The checkout's own path is no part of it.
+A unit is a source file, or in a unity build all those of a target. Its form is the text of the project's files that it
+includes, the paths of the others, its compiler flags, the checks and clang-tidy's version. The checkout's own path is
+no part of it.
 """
 
 import argparse
@@ -34,7 +35,7 @@ def inputs_by_source(build: Path) -> dict[Path, list[Path]]:
 def form_of(command: str, inputs: list[Path], tool: str) -> str:
     digest = hashlib.sha256((tool + command.replace(str(ROOT), "")).encode())
     for path in inputs:
-        digest.update(path.read_bytes() if path.is_relative_to(ROOT) else bytes(path))
+        digest.update(path.read_bytes().replace(bytes(ROOT), b"") if path.is_relative_to(ROOT) else bytes(path))
     return digest.hexdigest()
 
 
@@ -50,27 +51,29 @@ def main() -> int:
 
     tracked = {ROOT / name for name in output_of("git", "ls-files", *arguments.paths).splitlines()}
     entries = json.loads((build / "compile_commands.json").read_text())
-    commands = {Path(entry["file"]): entry["command"] for entry in entries if Path(entry["file"]) in tracked}
+    sources = {path for path in tracked if path.suffix in {".c", ".cpp"}}
     inputs = inputs_by_source(build)
+    commands = {Path(entry["file"]): entry["command"] for entry in entries}
+    units = [unit for unit in commands if not sources.isdisjoint(inputs.get(unit, []))]
     tool = output_of(TIDY, "--version").splitlines()[0] + (ROOT / ".clang-tidy").read_text()
 
     def check(source: Path) -> str:
-        # Without a record of its headers, a file is checked every time.
-        stamp = cache / form_of(commands[source], inputs[source], tool) if source in inputs else None
-        if stamp and stamp.exists():
+        stamp = cache / form_of(commands[source], inputs[source], tool)
+        if stamp.exists():
             return "unchanged"
-        result = subprocess.run([TIDY, "-p", build, "--quiet", source], capture_output=True, text=True, check=False)
+        command = [TIDY, "-p", str(build), f"--config-file={ROOT / '.clang-tidy'}", "--quiet", str(source)]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode != 0:
             print(result.stdout + result.stderr, flush=True)
             return "failed"
-        if stamp:
-            stamp.touch()
+        stamp.touch()
         return "passed"
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        verdicts = list(pool.map(check, sorted(commands)))
-    for source in sorted(path for path in tracked - commands.keys() if path.suffix in {".c", ".cpp"}):
-        print(f"not checked, since this build does not compile it: {source.relative_to(ROOT)}")
+        verdicts = list(pool.map(check, units))
+    for source in sorted(sources.difference(*(inputs[unit] for unit in units))):
+        print(f"{source.relative_to(ROOT)}: the build does not compile it, so it cannot be checked")
+        verdicts.append("failed")
     print("clang-tidy:", ", ".join(f"{verdicts.count(name)} {name}" for name in ("passed", "unchanged", "failed")))
     return 1 if "failed" in verdicts or not verdicts else 0
 

@@ -1,13 +1,15 @@
-# libFuzzer targets for the parsers that surefoot has of its own. They need Clang, and CI does not build them;
-# docs/constraints.md has the commands.
-if(NOT CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-    return()
-endif()
+# libFuzzer targets for the parsers that surefoot has of its own. Linking them needs Clang, and
+# docs/constraints.md has the commands. Other builds only compile them, so that they are checked and linted.
 
 function(surefoot_fuzzer name library)
-    add_executable(fuzz_${name} fuzz_${name}.cpp)
+    if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+        add_executable(fuzz_${name} fuzz_${name}.cpp)
+        target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(fuzz_${name} OBJECT fuzz_${name}.cpp)
+        target_compile_options(fuzz_${name} PRIVATE -O0)
+    endif()
     target_link_libraries(fuzz_${name} PRIVATE ${library} surefoot_test_support)
-    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
 surefoot_fuzzer(grammar constraint_following)
