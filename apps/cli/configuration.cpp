@@ -58,7 +58,7 @@ std::optional<Default> from_environment(const Setting& setting) {
 
 // Empty if there is none. One that is there but cannot be read is an error later, since it may hold denials.
 fs::path users_file() {
-    const fs::path file = below(config_folder(), "config.yaml");
+    fs::path file = below(config_folder(), "config.yaml");
     std::error_code ignored;
     if (fs::exists(fs::symlink_status(file, ignored))) return file;
     if (const fs::path other = below(config_folder(), "config.yml"); fs::exists(other, ignored)) {

@@ -5,6 +5,7 @@ booking = model.extract(Booking, "Maria Santos stays 3 nights in Lisbon.")
 """
 
 from . import _log
+from ._agent import Agent, Outcome
 from ._errors import Error, IncompleteAnswer, ToolError
 from ._library import version as _version
 from ._model import Compat, Model, Progress, compat, pull
@@ -14,12 +15,14 @@ from ._schema import Schema, Violation
 from ._sequence import Sequence, Snapshot
 
 __all__ = [
+    "Agent",
     "Compat",
     "Error",
     "IncompleteAnswer",
     "Logits",
     "LogitsProcessor",
     "Model",
+    "Outcome",
     "Progress",
     "Schema",
     "Sequence",

@@ -149,6 +149,14 @@ schema_free = _void("schema_free")
 schema_describe = _checked("schema_describe", _handle, _out)
 schema_check = _checked("schema_check", _handle, c_char_p, _out)
 
+answer_set = _checked("answer_set", _handle, c_char_p)
+agent_new = _checked("agent_new", _handle, c_char_p, _out)
+agent_add_tool = _checked("agent_add_tool", _handle, c_char_p, AgentCallback, c_void_p)
+agent_set_hook = _checked("agent_set_hook", _handle, AgentCallback, c_void_p)
+agent_run = _checked("agent_run", _handle, c_char_p, _out)
+agent_cancel = _void("agent_cancel")
+agent_free = _void("agent_free")
+
 
 def decode(text: bytes) -> str:
     return text.decode(errors="replace")

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from serving import CHAT, serve, user
@@ -144,3 +145,25 @@ def test_the_servers_of_a_benchmark_are_not_configured(run, model, folder):
     flags = ["--workload", workload, "--variants", "default"]
     status, _, err = run("api-key: one", "bench", model, *flags, SUREFOOT_API_KEY="two")
     assert status == 0, err
+
+
+def test_denials_add_up_and_a_file_in_the_working_folder_allows_nothing(run, model, folder):
+    def runs(text, *flags, **variables):
+        task = ["List the files.", "--require-tool", "--max-steps", 1, "--tool", "list_files", "--max-tokens", 60]
+        status, _, err = run("store: runs.db\n" + text, "agent", model, *task, *flags, **variables)
+        assert status == 1, err
+        record = run(None, "conversations", "--store", folder / "runs.db", "export", "last")[1]
+        return '"denied"' not in record
+
+    (folder.parent / "work" / "config.yaml").write_text("allow: ['*']")
+    assert not runs("")
+    assert runs("agent: {allow: ['*']}")
+    assert not runs("agent: {allow: ['*']}", "--allow", "read_file")
+    assert not runs("deny: [list_*]\nagent: {deny: []}", "--allow", "*", "--deny", "shell", SUREFOOT_DENY="edit_file")
+    # The inner command has the flag too, and must not take the default.
+    assert run("store: other.db", "conversations", "--store", folder / "runs.db", "show", "last")[0] == 0
+
+
+def test_the_sample_in_the_manual_is_read(run, model):
+    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    assert run(manual.split("```yaml\n")[1].split("```")[0], "pull", "tiny")[:2] == (0, f"{model}\n")
