@@ -1,5 +1,9 @@
 #include "chat/jinja.h"
 
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <stdexcept>
 #include <string_view>
 
 #include <jinja/lexer.h>
@@ -10,9 +14,57 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "constraint/deep_stack.h"
 
 namespace surefoot {
 namespace {
+
+// The engine recurses without a limit, and a template comes from a stranger's file. Real ones are far below these.
+constexpr std::size_t most_tokens = 100'000;
+constexpr std::size_t most_depth = 400;
+constexpr std::uintptr_t most_stack_bytes = 1 << 20;
+
+thread_local std::uintptr_t render_frame = 0;
+
+std::uintptr_t this_frame() { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)); }
+
+// The first statement of every macro.
+struct RecursionCheck final : jinja::statement {
+    explicit RecursionCheck(std::size_t position) { pos = position; }
+
+    jinja::value execute_impl(jinja::context& /*context*/) const override {
+        if (this_frame() + most_stack_bytes < render_frame) throw std::runtime_error("a macro calls itself too deeply");
+        return jinja::mk_val<jinja::value_undefined>();
+    }
+};
+
+void limit_recursion(const jinja::program& tree) {
+    jinja::context walk;
+    std::size_t depth = 0;
+    const auto enter = [&](const jinja::statement* node) {
+        if (++depth > most_depth) throw std::runtime_error("it is nested too deeply");
+        if (node != nullptr) node->visit(walk);
+        --depth;
+    };
+    const auto enter_all = [&](const jinja::statements& nodes) {
+        for (const auto& node : nodes) enter(node.get());
+    };
+    walk.visitor = [&](bool /*leaf*/, const jinja::statement* node, const std::vector<jinja::visitor_pair>& groups) {
+        for (const auto& group : groups) std::ranges::for_each(group.second, enter);
+        // Literals pass for leaves.
+        if (const auto* array = dynamic_cast<const jinja::array_literal*>(node)) enter_all(array->val);
+        if (const auto* tuple = dynamic_cast<const jinja::tuple_literal*>(node)) enter_all(tuple->val);
+        if (const auto* object = dynamic_cast<const jinja::object_literal*>(node)) {
+            for (const auto& [key, value] : object->val)
+                std::ranges::for_each(std::array{key.get(), value.get()}, enter);
+        }
+        if (const auto* macro = dynamic_cast<const jinja::macro_statement*>(node)) {
+            auto& body = const_cast<jinja::statements&>(macro->body);
+            body.insert(body.begin(), std::make_unique<RecursionCheck>(macro->pos));
+        }
+    };
+    enter_all(tree.body);
+}
 
 // The engine's messages quote the template at length, and end with the reason.
 Error complaint(const char* what, const std::exception& error) {
@@ -32,7 +84,12 @@ struct Jinja::Program {
 Jinja::Jinja(const std::string& source) {
     try {
         const jinja::lexer_result tokens = jinja::lexer().tokenize(source);
-        program_ = std::make_shared<const Program>(Program{tokens.source, jinja::parse_from_tokens(tokens)});
+        if (tokens.tokens.size() > most_tokens) throw std::runtime_error("it is too long");
+        with_deep_stack(tokens.tokens.size(), [&] {
+            Program program{tokens.source, jinja::parse_from_tokens(tokens)};
+            limit_recursion(program.tree);
+            program_ = std::make_shared<const Program>(std::move(program));
+        });
     } catch (const std::exception& error) {
         throw complaint("cannot read the chat template: ", error);
     }
@@ -40,6 +97,7 @@ Jinja::Jinja(const std::string& source) {
 
 std::string Jinja::render(const Json& variables) const {
     try {
+        render_frame = this_frame();
         jinja::context context(program_->source);
         jinja::global_from_json(context, common_json::parse(dump_compact(variables)), false);
         return jinja::runtime::gather_string_parts(jinja::runtime(context).execute(program_->tree))->as_string().str();

@@ -287,6 +287,21 @@ TEST_F(Loading, OptionsAreHonouredOrRefused) {
     EXPECT_FAILURE(load(folder.write("text.gguf", "text")), "invalid_model", "not a GGUF");
 }
 
+TEST_F(Loading, ATemplateCannotOverflowTheStack) {
+    const auto ask = [&](const std::string& source) {
+        return load(write({.chat_template = source}))
+            .chat(R"({"messages": [{"role": "user", "content": "hello"}], "max_tokens": 1})")
+            .response();
+    };
+    const auto counting_down = [](const std::string& from) {
+        return "{% macro f(n) %}{% if n != 0 %}{{ f(n - 1) }}{% endif %}{% endmacro %}<s>{{ f(" + from + ") }}";
+    };
+    EXPECT_TRUE(mentions(ask(counting_down("50")), R"("prompt_tokens":1,)"));
+    EXPECT_FAILURE(ask(counting_down("-1")), "invalid_argument", "calls itself");
+    EXPECT_FAILURE(ask("{{ " + std::string(20000, '[') + std::string(20000, ']') + " }}"), "unsupported", "nested");
+    EXPECT_FAILURE(ask("{{ " + std::string(200000, '(')), "unsupported", "too long");
+}
+
 TEST_F(Loading, SpareSlotsKeepOtherPrefixes) {
     const std::string path = write();
     for (const std::uint32_t spare : {0U, 1U}) {
