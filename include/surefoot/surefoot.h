@@ -317,7 +317,7 @@ SUREFOOT_API surefoot_status surefoot_agent_add_tool(surefoot_agent* agent, cons
 SUREFOOT_API surefoot_status surefoot_agent_set_hook(surefoot_agent* agent, surefoot_agent_callback callback,
                                                      void* user);
 /* Runs one turn; call it again for the next. A null `task` goes on from where the last run ended. The outcome is
- * {"outcome": "done", "step_limit", "cancelled" or "failed", "answer", "conversation", ...}. */
+ * {"outcome", "answer", "conversation", ...}, and only "done" has an answer. */
 SUREFOOT_API surefoot_status surefoot_agent_run(surefoot_agent* agent, const char* task, char** outcome_json);
 /* Ends the run that is under way. It does not wait. Takes null. */
 SUREFOOT_API void surefoot_agent_cancel(surefoot_agent* agent);

@@ -17,12 +17,6 @@ namespace {
 using Boundary = WithModels;
 using Loading = WithModels;
 
-#define EXPECT_NULL_REFUSED(call, name)                                                  \
-    do {                                                                                 \
-        EXPECT_EQ(call, SUREFOOT_INVALID_ARGUMENT);                                      \
-        EXPECT_STREQ(surefoot_last_error(), "the argument `" name "` must not be null"); \
-    } while (false)
-
 TEST_F(Boundary, EveryNullPointerIsRefusedByName) {
     const std::string file = write();
     const char* path = file.c_str();

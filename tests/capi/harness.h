@@ -53,6 +53,12 @@ std::string failure_of(Action action) {
         EXPECT_TRUE(seen.starts_with(status ": ") && mentions(seen, part)) << seen; \
     } while (false)
 
+#define EXPECT_NULL_REFUSED(call, name)                                                  \
+    do {                                                                                 \
+        EXPECT_EQ(call, SUREFOOT_INVALID_ARGUMENT);                                      \
+        EXPECT_STREQ(surefoot_last_error(), "the argument `" name "` must not be null"); \
+    } while (false)
+
 class WithModels : public ::testing::Test {
 protected:
     std::string write(const TinyModel& model = {}) {
