@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "mcp/connection.h"
 #include "mcp/content.h"
 #include "mcp/headers.h"
@@ -46,7 +47,10 @@ struct Client::State {
         try {
             reply = connection.open(cancelled);
         } catch (const Error& error) {
-            throw Error(error.code(), fmt::format("MCP server \"{}\": {}", config.name, redactor.clean(error.what())));
+            const bool is_line =
+                error.code() == ErrorCode::NotFound && config.command.size() == 1 && contains(config.command[0], " ");
+            throw Error(error.code(), fmt::format("MCP server \"{}\": {}{}", config.name, redactor.clean(error.what()),
+                                                  is_line ? " (its arguments belong in \"args\")" : ""));
         }
         result_of(std::move(reply));
     }
@@ -66,6 +70,12 @@ struct Client::State {
         const auto& included = config.included_tools;
         return (!included || std::ranges::count(*included, tool) > 0) &&
                std::ranges::count(config.excluded_tools, tool) == 0;
+    }
+
+    void warn_of_absent(const std::vector<std::string>& named, const std::set<std::string>& listed) const {
+        for (const std::string& tool : named) {
+            if (!listed.contains(tool)) warn(fmt::format("has no tool \"{}\", which its entry names", tool));
+        }
     }
 
     // Throws for a tool that cannot be used.
@@ -147,9 +157,11 @@ std::vector<ToolInfo> Client::list_tools(const Cancelled& cancelled) {
         }
 
         const Json& cursor = member(page, "nextCursor");
-        if (cursor.is_null()) return tools;
-        if (!cursors.insert(dump_compact(cursor)).second && names.size() == known) {
-            state.warn("repeats a page of its tools, so the list ends there");
+        const bool repeats = !cursors.insert(dump_compact(cursor)).second && names.size() == known;
+        if (repeats) state.warn("repeats a page of its tools, so the list ends there");
+        if (cursor.is_null() || repeats) {
+            state.warn_of_absent(state.config.included_tools.value_or(std::vector<std::string>{}), names);
+            state.warn_of_absent(state.config.excluded_tools, names);
             return tools;
         }
         params["cursor"] = cursor;

@@ -76,7 +76,7 @@ public:
         const Field command = take({"command"});
         const Field url = take({"url", "serverUrl", "httpUrl"});
         if (command && url) fail(fmt::format(R"(it has both "command" and "{}"; keep one)", url.key));
-        check_type(url);
+        for (const char* key : {"type", "transport", "transportType"}) check_type(key, url);
         if (!command && !url) fail(R"(it needs a "command" or a "url")");
         command ? read_program(command) : read_endpoint(url);
 
@@ -89,6 +89,8 @@ public:
             if (forms.value != "defaults") fail(R"("elicitation" can only be "defaults")");
             config_.accept_defaults = true;
         }
+        // To ignore this one would run a program with more freedom than the user gave it.
+        if (flag("sandboxEnabled", false)) fail(R"("sandboxEnabled" is not supported)", ErrorCode::Unsupported);
         warn_of_others(entry_, read_, where_);
         return std::move(config_);
     }
@@ -158,8 +160,8 @@ private:
         return path == "~" || path.starts_with("~/") ? first_of({"HOME"}, "~") + path.substr(1) : path;
     }
 
-    void check_type(const Field& url) {
-        const Field field = take({"type", "transport", "transportType"});
+    void check_type(const char* key, const Field& url) {
+        const Field field = take({key});
         if (!field) return;
         std::string type = lower_case(text(field));
         std::erase_if(type, [](char byte) { return byte == '-' || byte == '_'; });

@@ -24,6 +24,7 @@ struct ServerConfig {
 
     std::chrono::milliseconds timeout{60'000};         // for one request
     std::chrono::milliseconds start_timeout{120'000};  // npx and uvx may have to download the server first
+    std::chrono::milliseconds probe_timeout{1'500};    // then a server that has read server/discover is taken for old
 
     std::optional<std::vector<std::string>> included_tools;  // nothing for all
     std::vector<std::string> excluded_tools;

@@ -100,28 +100,31 @@ void Connection::restart() {
 
 // An old server may refuse the probe, ignore it, or hang or die on it. A new one may only be slow to answer it.
 Reply Connection::negotiate(const Wait& wait) {
-    const Clock::duration grace = std::min<Clock::duration>(config_.start_timeout / 10, 1500ms);
+    const Clock::duration grace = std::min(config_.start_timeout / 10, config_.probe_timeout);
     const auto is_final = [&](const Reply& reply) {
         return reply.kind == Kind::Result || reply.kind == Kind::GivenUp || Clock::now() >= wait.deadline;
     };
-    // An HTTP transport can carry another request after any failure; a process that has ended cannot.
-    const auto is_dead = [&] { return lost_ && config_.url.empty(); };
-
-    if (!known_old_) {
-        restart();
-        Reply probe = discover({wait.deadline, wait.cancelled, grace});
-        if (is_final(probe) || (is_dead() && probe.kind == Kind::Unsent)) return probe;
-        if (!is_dead()) {
-            Reply reply = initialize({wait.deadline, wait.cancelled, config_.url.empty() ? 3 * grace : wait.patience});
-            if (is_final(reply)) return reply;
-        }
-    }
+    // HTTP can carry another request after any failure; a process that has ended cannot.
+    const bool is_process = config_.url.empty();
+    const auto is_dead = [&] { return lost_ && is_process; };
+    const auto initialize_or_discover = [&](Clock::duration patience) {
+        Reply reply = initialize({wait.deadline, wait.cancelled, patience});
+        if (is_final(reply) || is_dead() || reply.kind == Kind::Silent) return reply;
+        Reply probe = discover({wait.deadline, wait.cancelled, 10s});
+        return probe.kind == Kind::Result || probe.kind == Kind::GivenUp ? probe : reply;
+    };
 
     restart();
-    Reply reply = initialize(wait);
-    if (is_final(reply) || is_dead()) return reply;
-    Reply probe = discover({wait.deadline, wait.cancelled, 8 * grace});
-    return probe.kind == Kind::Result || probe.kind == Kind::GivenUp ? probe : reply;
+    if (!known_old_) {
+        Reply reply = discover({wait.deadline, wait.cancelled, grace});
+        if (is_final(reply) || (is_dead() && reply.kind == Kind::Unsent)) return reply;
+        if (is_process && !is_dead()) {
+            reply = initialize_or_discover(3 * grace);
+            if (is_final(reply)) return reply;
+        }
+        restart();
+    }
+    return initialize_or_discover(wait.patience);
 }
 
 Reply Connection::discover(const Wait& wait) {

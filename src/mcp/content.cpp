@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <initializer_list>
 #include <string_view>
+#include <unordered_set>
 
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "mcp/message.h"
 
 namespace surefoot::mcp {
@@ -44,18 +44,25 @@ std::string text_of_block(const Json& block) {
     return note("content of an unknown kind", {type, "not shown"});
 }
 
-// Servers repeat their structured content in the blocks: as JSON, with any spacing and escapes, or as the plain text
-// that it wraps. The first values are enough to tell, and the budget bounds the search.
-bool is_told(const Json& value, std::string_view told, int& budget) {
+// The strings and numbers anywhere in a value.
+void collect_values(const Json& value, std::unordered_set<std::string>& values) {
     if (value.is_structured()) {
-        return std::all_of(value.begin(), value.end(), [&](const Json& part) { return is_told(part, told, budget); });
+        for (const Json& part : value) collect_values(part, values);
+    } else if (value.is_string()) {
+        values.insert(value.get<std::string>());
+    } else if (!value.is_null()) {
+        values.insert(value.is_number() ? fmt::format("{}", value.get<double>()) : dump_compact(value));
     }
-    if (--budget < 0 || value.is_null()) return true;
-    if (!value.is_string()) return contains(told, dump_compact(value));
-    const std::string_view start = std::string_view(value.get_ref<const std::string&>()).substr(0, 64);
-    const auto escaped = std::ranges::find_if(
-        start, [](char byte) { return byte < ' ' || byte > '~' || contains("\"\\/<>&", {&byte, 1}); });
-    return contains(told, {start.begin(), escaped});
+}
+
+// Most servers repeat their structured content in the blocks: as JSON, or as the plain values that it wraps.
+bool says_more(const Json& structured, const Json& content) {
+    std::unordered_set<std::string> told{""};
+    collect_values(content, told);
+    for (const Json& block : content) collect_values(parse_or_null(text_of(block, "text")), told);
+    std::unordered_set<std::string> values;
+    collect_values(structured, values);
+    return std::ranges::any_of(values, [&](const std::string& value) { return !told.contains(value); });
 }
 
 }  // namespace
@@ -71,10 +78,7 @@ std::string text_of_result(const Json& result) {
     }
 
     const Json& structured = member(result, "structuredContent");
-    int budget = 100;
-    if (!structured.is_null() && (text.empty() || !is_told(structured, dump_compact(content), budget))) {
-        add(dump_spaced(structured));
-    }
+    if (!structured.is_null() && (text.empty() || says_more(structured, content))) add(dump_spaced(structured));
     return text;
 }
 

@@ -46,6 +46,10 @@ std::string mended(std::string_view text) {
     return out;
 }
 
+bool is_reply(const Json& value) { return value.is_object() && (value.contains("result") || value.contains("error")); }
+
+}  // namespace
+
 Json parse_or_null(std::string_view text) {
     try {
         return parse_json(mended(text), "a message");
@@ -53,10 +57,6 @@ Json parse_or_null(std::string_view text) {
         return nullptr;
     }
 }
-
-bool is_reply(const Json& value) { return value.is_object() && (value.contains("result") || value.contains("error")); }
-
-}  // namespace
 
 std::vector<Json> read_messages(std::string_view text) {
     std::vector<Json> messages;

@@ -10,8 +10,11 @@
 
 namespace surefoot::mcp {
 
+// Null for what is not JSON. Halves of surrogate pairs become U+FFFD, and Python's NaN and Infinity become null.
+Json parse_or_null(std::string_view text);
+
 // The JSON-RPC messages in a line, an event or a body: one, those of a batch, or none if the text is noise.
-// Invalid UTF-8 and halves of surrogate pairs become U+FFFD, and Python's NaN and Infinity become null.
+// Invalid UTF-8 becomes U+FFFD.
 std::vector<Json> read_messages(std::string_view text);
 
 // Whether text that cannot be read was probably meant as the reply to this request.

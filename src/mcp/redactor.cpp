@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <initializer_list>
 
 #include "base/text.h"
 #include "base/utf8.h"
@@ -28,11 +29,38 @@ std::string on_one_line(std::string_view text) {
     return std::string(trim(line));
 }
 
+// As in "--api-key VALUE" and "--token=VALUE".
+bool names_a_secret(std::string_view argument) {
+    const std::string flag = lower_case(argument.substr(0, argument.find('=')));
+    const std::initializer_list<const char*> words{"auth", "header", "key", "pass", "secret", "token"};
+    return flag.starts_with('-') && std::ranges::any_of(words, [&](const char* word) { return contains(flag, word); });
+}
+
+// As in "postgres://user:VALUE@host".
+std::string_view password_in(std::string_view text) {
+    if (!contains(text, "://") || !contains(text, "@")) return {};
+    const std::string_view login = text.substr(0, text.rfind('@'));
+    return login.substr(login.rfind(':') + 1);
+}
+
 }  // namespace
 
 Redactor::Redactor(const ServerConfig& config) {
     for (const std::string& secret : config.secrets) add(secret);
-    for (const auto& variable : config.environment) add(variable.second);
+    for (std::size_t i = 1; i < config.command.size(); ++i) {
+        const std::string_view argument = config.command[i];
+        add(password_in(argument));
+        if (!names_a_secret(argument)) continue;
+        if (contains(argument, "=")) {
+            add(argument.substr(argument.find('=') + 1));
+        } else if (i + 1 < config.command.size() && !config.command[i + 1].starts_with('-')) {
+            add(config.command[i + 1]);
+        }
+    }
+    for (const auto& [name, value] : config.environment) {
+        add(value);
+        add(password_in(value));
+    }
     for (const auto& header : config.headers) add(header.second);
     if (const std::optional<Url> url = parse_url(config.url)) {
         for (const std::string& part : url->private_parts) add(part);

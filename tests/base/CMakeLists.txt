@@ -1,1 +1,1 @@
-surefoot_test(base SOURCES base_test.cpp)
+surefoot_test(base SOURCES base_test.cpp process_test.cpp)

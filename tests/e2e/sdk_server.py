@@ -1,6 +1,6 @@
 """An MCP server on the official Python SDK.
 
-Usage: sdk_server.py [--http] [--json] [--old]
+Usage: sdk_server.py [--http] [--json] [--old] [--tls PEM_FILE]
 
 The SDK speaks both generations of the protocol. With --old, what belongs to the new one never reaches it.
 """
@@ -97,7 +97,8 @@ def serve_http():
 
     listener = socket.create_server(("127.0.0.1", 0))
     print(f"listening on 127.0.0.1:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    certificate = sys.argv[-1] if "--tls" in sys.argv else None
+    uvicorn.Server(uvicorn.Config(app, log_level="warning", ssl_certfile=certificate)).run([listener])
 
 
 if __name__ == "__main__":

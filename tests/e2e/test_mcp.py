@@ -82,6 +82,20 @@ def test_a_server_on_the_python_sdk(program, tmp_path, form):
             assert client.text("add", a=1, b=2) == "3"
 
 
+def test_https_needs_a_trusted_certificate(program, tmp_path, monkeypatch):
+    pem = tmp_path / "server.pem"
+    request = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-keyout", pem, "-out", pem], check=True, capture_output=True)
+    monkeypatch.delenv("CURL_CA_BUNDLE", raising=False)
+    with mcp_servers.sdk_over_http("--tls", str(pem)) as entry:
+        entry["url"] = entry["url"].replace("http:", "https:")
+        with connect(program, entry) as client:
+            assert "SSL_CERT_FILE" in client.ask({})["error"]
+        monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+        with connect(program, entry) as client:
+            assert client.text("add", a=1, b=2) == "3"
+
+
 @pytest.mark.parametrize(("name", "tool"), [("git", "git_status"), ("web", "fetch")])
 def test_the_example_starts_its_servers(program, tmp_path, monkeypatch, name, tool):
     # uvx would download the packages that this environment has.

@@ -13,9 +13,9 @@ net.Server.prototype.listen = function (port, ...rest) {
 };
 // Node looks a host up before it listens there, and the suite asks for its port at once.
 const lookup = dns.lookup;
-dns.lookup = (host, options, callback) => {
-  if (host !== "127.0.0.1" || !callback) return lookup(host, options, callback);
-  return options?.all ? callback(null, [{ address: host, family: 4 }]) : callback(null, host, 4);
+dns.lookup = (host, ...rest) => {
+  if (host !== "127.0.0.1") return lookup(host, ...rest);
+  return rest[0].all ? rest.at(-1)(null, [{ address: host, family: 4 }]) : rest.at(-1)(null, host, 4);
 };
 
 // The suite is written for Node 22, and Debian 12 has 18. Its client scenarios need these two names only to load.
