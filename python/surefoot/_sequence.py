@@ -1,6 +1,6 @@
 """Generation one token at a time, and snapshots of it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from ctypes import c_int, c_int32, c_size_t, c_void_p
 from typing import Any, Literal
 
@@ -40,7 +40,8 @@ class Sequence(Resource):
 
     def set_options(self, **options: Any) -> None:
         """Replaces all of the options."""
-        self._handle.call(c.sequence_set_options, c.encode_json(options))
+        text = c.encode_json(options)
+        Relay(lambda: self._handle.call(c.sequence_set_options, text), self._handle.cancel).run()
 
     def append(self, content: str | Iterable[int]) -> None:
         """Appends tokens or text. In text, the spelling of a control token is that token."""
@@ -55,9 +56,8 @@ class Sequence(Resource):
 
     def generate_next_token(self) -> int:
         """Appends one token, and returns it."""
-        self._prefill()
         token = c_int32()
-        self._handle.call(c.sequence_generate, token)
+        self._compute(c.sequence_generate, token)
         return token.value
 
     def generate_next_token_with(self, processor: LogitsProcessor) -> int:
@@ -71,16 +71,14 @@ class Sequence(Resource):
                 return 1
             return 0
 
-        self._prefill()
-        callback, token = c.ProcessorCallback(on_logits), c_int32()
-        Relay(lambda: self._handle.call(c.sequence_generate_with, callback, None, token), self._handle.cancel).run()
+        token = c_int32()
+        self._compute(c.sequence_generate_with, c.ProcessorCallback(on_logits), None, token)
         return token.value
 
     def freeze(self) -> Snapshot:
         """The sequence stays usable."""
-        self._prefill()
         snapshot = Handle("snapshot", c.snapshot_free)
-        self._handle.call(lambda sequence: snapshot.call(lambda out: c.sequence_freeze(sequence, out)))
+        self._compute(lambda sequence: snapshot.call(lambda out: c.sequence_freeze(sequence, out)))
         return Snapshot(snapshot)
 
     def __len__(self) -> int:
@@ -109,6 +107,14 @@ class Sequence(Resource):
         self._handle.call(c.sequence_finish, finish)
         return _FINISH_REASONS.get(finish.value, "length")
 
-    def _prefill(self) -> None:
-        while not self._handle.call(c.sequence_prefill, c.POLL_MS):
-            pass
+    def _compute(self, function: Callable[..., bool], *arguments: object) -> None:
+        """Prefills, and then calls `function`. Both may call back, if only to log, so they need a worker."""
+
+        def work(sequence: c_void_p) -> None:
+            relay = Relay.current()
+            while not relay.stopped and not c.sequence_prefill(sequence, c.POLL_MS):
+                pass
+            if not relay.stopped:
+                function(sequence, *arguments)
+
+        Relay(lambda: self._handle.call(work), self._handle.cancel).run()

@@ -22,6 +22,10 @@ def nap():
     while True:
         time.sleep(0.01)
 
+def read():
+    for _ in model.stream("Hi", **endless):
+        ready()
+
 def agent(**options):
     return surefoot.Agent(model, store=False, **options)
 
@@ -37,7 +41,7 @@ endless = {"ignore_eos": True, "max_tokens": 8000}
 # None of these ends within the tests' patience, unless it is stopped.
 BUSY = {
     "chat": "model.chat('Hi', processor=ready, **endless)",
-    "stream": "[ready() for _ in model.stream('Hi', **endless)]",
+    "stream": "read()",
     "prefill": "(sequence := model.sequence('word ' * 8000), ready(), sequence.generate_next_token())",
     "steps": "steps(ready)",
     "agent": "agent(hook=ready, sampling={'max_tokens': 8000, 'logit_bias': {100: 100}}).run('Hi')",
