@@ -46,8 +46,9 @@ constexpr const char* system_path = "/usr/local/bin:/usr/bin:/bin";
 // Some sandboxes have no such limit, so it stands in the environment too.
 constexpr const char* keeper_script = R"(
 read -r child
-if read -r line; then child=$line; else kill -TERM "-$child"; sleep 0.2; fi
-kill -KILL "-$child"
+signal_group() { [ -z "$child" ] || kill "-$1" "-$child"; }
+if read -r line; then child=$line; else signal_group TERM; sleep 0.2; fi
+signal_group KILL
 for round in 1 2 3 4 5 6 7 8; do
     killed=
     for file in $(grep -lE "^Max file locks +$1 |SUREFOOT_CHILD_$1=" /proc/[0-9]*/limits /proc/[0-9]*/environ); do

@@ -198,7 +198,10 @@ TEST(Process, DoesNotDependOnTheHostsSignalsOrStreams) {
                   Process process(shell(family));
                   const std::string ids = collect(process, 4).out;
                   process.stop(0ms);
-                  return alive_among(ids) == 0 && output_of(shell("echo a; kill -PIPE $$; echo b")) == "a\n";
+                  Process gone(shell("sleep 600 & echo $!; kill -PIPE $$; echo survived"));
+                  const std::string orphan = collect(gone).out;
+                  gone.stop(0ms);
+                  return alive_among(ids + orphan) == 0 && std::ranges::count(orphan, '\n') == 1;
               }),
               0);
 }

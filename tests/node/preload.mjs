@@ -1,5 +1,6 @@
 // Loaded with `node --import` before the official HTTP servers and the conformance suite.
 import buffer from "node:buffer";
+import { webcrypto } from "node:crypto";
 import dns from "node:dns";
 import fs from "node:fs";
 import { register } from "node:module";
@@ -18,7 +19,8 @@ dns.lookup = (host, ...rest) => {
   return rest[0].all ? rest.at(-1)(null, [{ address: host, family: 4 }]) : rest.at(-1)(null, host, 4);
 };
 
-// The suite is written for Node 22, and Debian 12 has 18. Its client scenarios need these two names only to load.
+// The packages are written for Node 22, and Debian 12 has 18. The client scenarios never call File or globSync.
+globalThis.crypto ??= webcrypto;
 globalThis.File ??= buffer.File;
 if (!fs.globSync) {
   const source = (text) => `data:text/javascript,${encodeURIComponent(text)}`;
