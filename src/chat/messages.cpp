@@ -80,6 +80,24 @@ std::string tool_instructions(const Tools& tools, const CallSyntax& syntax) {
            write_call(syntax, "function_name", {{"parameter", "value"}});
 }
 
+// Models that were not trained on results copy tags around one, and without a question they repeat their call.
+constexpr const char* after_results =
+    "If that is enough, tell me the answer in plain words. If not, make the next call.";
+
+std::string write_result(const Json& message) {
+    const auto& name = message["name"].get_ref<const std::string&>();
+    const auto& text = message["content"].get_ref<const std::string&>();
+    // The fence is longer than any in the text, which therefore cannot close it.
+    std::size_t fence = 3;
+    std::size_t run = 0;
+    for (const char byte : text) {
+        run = byte == '`' ? run + 1 : 0;
+        fence = std::max(fence, run + 1);
+    }
+    return fmt::format("The function{0}{1} returned:\n{2}\n{3}\n{2}", name.empty() ? "" : " ", name,
+                       std::string(fence, '`'), text);
+}
+
 }  // namespace
 
 Json read_messages(Fields& request, const Tools& tools) {
@@ -108,8 +126,8 @@ Json read_messages(Fields& request, const Tools& tools) {
 
 Json with_tools_as_text(const Json& messages, const Tools& tools, const CallSyntax& syntax) {
     Json result = Json::array();
-    bool after_result = false;
-    for (Json message : messages) {
+    for (std::size_t i = 0; i < messages.size(); ++i) {
+        Json message = messages[i];
         for (const Json& call : message.value("tool_calls", Json::array())) {
             append_content(
                 message, "\n",
@@ -117,14 +135,15 @@ Json with_tools_as_text(const Json& messages, const Tools& tools, const CallSynt
         }
         message.erase("tool_calls");
         const bool is_result = message["role"] == "tool";
-        const std::string response =
-            is_result ? "<tool_response>" + message["content"].get<std::string>() + "</tool_response>" : "";
-        if (is_result && after_result) {
-            append_content(result.back(), "\n", response);
+        if (is_result && (i == 0 || messages[i - 1]["role"] != "tool"))
+            result.push_back({{"role", "user"}, {"content", ""}});
+        if (is_result) {
+            append_content(result.back(), "\n", write_result(message));
         } else {
-            result.push_back(is_result ? Json{{"role", "user"}, {"content", response}} : message);
+            result.push_back(std::move(message));
         }
-        after_result = is_result;
+        if (is_result && tools.shown && (i + 1 == messages.size() || messages[i + 1]["role"] != "tool"))
+            append_content(result.back(), "\n", after_results);
     }
     if (!tools.shown) return result;
     if (result[0]["role"] != "system") result.insert(result.begin(), Json{{"role", "system"}, {"content", ""}});

@@ -228,7 +228,7 @@ TEST_F(NamedAgents, ADelegateHasItsOwnContextAndNoMoreToolsOrLeave) {
     EXPECT_THAT(prompts_[1], ::testing::AllOf(HasSubstr("user\nWrite."), Not(HasSubstr("secret")),
                                               Not(HasSubstr("shell")), Not(HasSubstr("\"note\""))));
     EXPECT_FALSE(std::filesystem::exists(folder_.path() / "a"));
-    EXPECT_THAT(prompts_[3], ::testing::AllOf(HasSubstr("<tool_response>Helped."), Not(HasSubstr("not allowed"))));
+    EXPECT_THAT(prompts_[3], ::testing::AllOf(HasSubstr("```\nHelped."), Not(HasSubstr("not allowed"))));
     EXPECT_EQ(agent::Store(store_file()).list().size(), 1);
 }
 

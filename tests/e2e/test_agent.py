@@ -1,5 +1,6 @@
 """`surefoot agent` and `surefoot conversations`, on a trained model and real MCP servers."""
 
+import contextlib
 import json
 import os
 import pty
@@ -9,6 +10,7 @@ import signal
 import sqlite3
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import mcp_servers
@@ -150,35 +152,37 @@ def test_a_call_that_was_under_way_is_not_repeated_and_no_child_lives_on(agents,
 def test_fifty_kills_leave_conversations_that_open_and_resume(agents):
     """Two agents work on one store at a time. Each is killed, and then resumed by the next one."""
     server = {"command": "python3", "args": [str(Path(__file__).with_name("tally_server.py")), "0.05"]}
-    flags = [*agents.servers(tally=server), "--allow", "tally", "--max-tokens", "30", "--max-steps", "2"]
+    flags = [*agents.servers(tally=server), "--allow", "tally", "--max-tokens", "30", "--max-steps", "1"]
     chance = random.Random(7)
 
-    def begin(*arguments):
-        process = agents.start(*arguments, *flags, "--require-tool", "--max-repeats", "9", stdin=subprocess.DEVNULL)
+    def work(conversation, seconds):
+        """Kills the agent that long after its conversation has begun. Gives that, the time, and whether it was hit."""
+        resume = ["--resume", conversation] if conversation else []
+        process = agents.start("Call tally.", *resume, *flags, "--require-tool")
         while not (line := process.stderr.readline()).startswith("conversation "):
             assert line and not line.startswith("error"), line
-        return process, line.split()[1]
+        started = time.monotonic()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(seconds)
+        process.kill()
+        process.communicate()
+        return line.split()[1], time.monotonic() - started, process.returncode == -signal.SIGKILL
 
-    started = time.monotonic()
-    begin("Call tally.")[0].communicate()
-    span = time.monotonic() - started
-
-    known = {}
-    for round_ in range(25):
-        resumable = chance.sample(sorted(known), 2) if round_ % 3 else [None, None]
-        pair = [begin("Call tally.", *(["--resume", each] if each else [])) for each in resumable]
-        for process, conversation in pair:
-            time.sleep(chance.uniform(0, span / 2))
-            process.kill()
-            process.communicate()
-            entries = agents.entries(conversation=conversation)
-            before = known.get(conversation, [])
-            assert entries[: len(before)] == before
-            known[conversation] = entries
+    span = work(None, None)[1]
+    known, kills = {}, 0
+    with ThreadPoolExecutor(2) as pool:
+        while kills < 50:
+            pair = chance.sample(sorted(known), 2) if known and chance.random() < 0.8 else [None, None]
+            for conversation, _, killed in list(pool.map(work, pair, [chance.uniform(0, span) for _ in pair])):
+                entries = agents.entries(conversation=conversation)
+                before = known.get(conversation, [])
+                assert entries[: len(before)] == before
+                known[conversation] = entries
+                kills += killed
 
     calls = []
     for conversation in known:
-        resumed = agents.run("--resume", conversation, *flags, "--max-steps", "1", "--max-tokens", "1")
+        resumed = agents.run("--resume", conversation, *flags, "--max-tokens", "1")
         assert resumed.returncode in (0, 1), resumed.stderr
     for each in agents.listed():
         entries = agents.entries(conversation=each["id"])
