@@ -84,6 +84,9 @@ class Tool:
             else:
                 keywords[parameter.name] = value
         result = self._function(*positional, **keywords)
+        if inspect.iscoroutine(result):
+            result.close()
+            raise TypeError(f"the tool {self.definition['name']} returned a coroutine; run it, as with asyncio.run")
         return result if isinstance(result, str) else pydantic_core.to_json(result, fallback=_plain).decode()
 
 

@@ -255,6 +255,7 @@ TEST_F(BuiltinTools, AnEditThatIsUnclearChangesNothing) {
     EXPECT_ERROR(edit("file", "one\ntwo", "x"), InvalidInput, "its start is at line 2, column 3");
     EXPECT_ERROR(edit("file", "aa", "x"), InvalidInput, "again at line 4, column 2");
     EXPECT_ERROR(edit("file", "", "x"), InvalidInput, "empty");
+    EXPECT_ERROR(edit("file", "one", "one"), InvalidInput, "the same");
     EXPECT_ERROR(edit("file", "one", "一"), InvalidInput, "cannot hold");
     EXPECT_EQ(bytes_of(root / "file"), text);
 }

@@ -94,6 +94,12 @@ def test_what_cannot_be_a_tool_is_refused():
         with pytest.raises(TypeError, match=complaint):
             Tool(function)
 
+    def wrapper():
+        return later()
+
+    with pytest.raises(TypeError, match="coroutine"):
+        Tool(wrapper)(b"{}")
+
 
 @pytest.fixture(scope="module")
 def agent_with(model):

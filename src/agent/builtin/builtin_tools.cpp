@@ -54,14 +54,14 @@ constexpr std::array<Builtin, 6> builtins{{
      [](const Call& call) {
          return Result{edit_file(call.workspace, call.text("path"), call.text("old_text"), call.text("new_text"))};
      }},
-    {"list_files", "List the files in a folder.",
-     R"({"path": {"type": "string", "description": "The folder, by default ."},
+    {"list_files", "List the files in the current folder, or in one below it.",
+     R"({"path": {"type": "string", "description": "A relative path, such as \".\"", "default": "."},
          "pattern": {"type": "string", "description": "A glob such as *.txt, to find names at any depth"},
          "skip": {"type": "integer", "minimum": 0}})",
      0, [](const Call& call) { return Result{list_files(call.workspace, call.query(), call.cancelled)}; }},
-    {"search_files", "Find the lines of files that contain some text.",
+    {"search_files", "Find the lines that contain some text, in the files below the current folder.",
      R"({"pattern": {"type": "string", "minLength": 1, "description": "Text or a regex"},
-         "path": {"type": "string", "description": "A folder or a file, by default ."},
+         "path": {"type": "string", "description": "A relative path, such as \".\"", "default": "."},
          "skip": {"type": "integer", "minimum": 0}})",
      1, [](const Call& call) { return Result{search_files(call.workspace, call.query(), call.cancelled)}; }},
     {"shell", "Run a shell command and get its output.", R"({"command": {"type": "string"}})", 1,

@@ -199,6 +199,7 @@ std::string write_file(const Workspace& workspace, const std::string& path, cons
 
 std::string edit_file(const Workspace& workspace, const std::string& path, const std::string& old_text,
                       const std::string& new_text) {
+    if (old_text == new_text) throw Error(ErrorCode::InvalidInput, "new_text is the same as old_text; nothing changed");
     const TextFile file = load_text(workspace, path);
     if (!file.whole) throw Error(ErrorCode::TooLarge, fmt::format("\"{}\" is over {} MiB", path, file_mebibytes));
     workspace.write(path, file.document.replaced(old_text, new_text));

@@ -29,7 +29,7 @@ namespace fs = std::filesystem;
 constexpr int most_links = 40;
 constexpr std::size_t most_entries = 200000;  // in one folder
 constexpr int most_depth = 64;
-constexpr std::string_view is_outside = "is outside the workspace; give a path inside it, such as notes.txt";
+constexpr std::string_view is_outside = "is outside the workspace; give a relative path, or . for the top folder";
 
 // Without O_NONBLOCK, opening a FIFO waits for a writer.
 constexpr int for_reading = O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
