@@ -116,7 +116,8 @@ bool Loop::compact(bool utmost) {
 
 std::optional<Outcome> Loop::generate(Generation& generation) {
     if (std::optional<Outcome> end = run_.budget.exhaustion()) return end;
-    Json messages = generator_.with_system(transcript().messages());
+    const bool stuck = is_stuck(transcript());
+    Json messages = generator_.with_system(stuck ? request_for_answer(transcript()) : transcript().messages());
     Json sampling = Json::object();
     std::optional<std::string> veto;
     emit("before_generation", {{"step", run_.budget.steps + 1}, {"messages", messages}}, [&](Fields& answer) {
@@ -129,7 +130,7 @@ std::optional<Outcome> Loop::generate(Generation& generation) {
     });
     if (veto) return Outcome{Ending::Aborted, *veto};
 
-    Wanted wanted = is_stuck(transcript()) ? Wanted::Answer : Wanted::Anything;
+    Wanted wanted = stuck ? Wanted::Answer : Wanted::Anything;
     const bool is_first = transcript().turns().back().kind == Turn::Kind::Task;
     if (is_first && depth_ == 0 && run_.options.require_tool) wanted = Wanted::Call;
     ++run_.budget.steps;

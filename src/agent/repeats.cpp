@@ -69,6 +69,15 @@ bool is_stuck(const Transcript& transcript) {
     return turns.size() >= 2 && std::all_of(turns.end() - 2, turns.end(), only_repeats);
 }
 
+Json request_for_answer(const Transcript& transcript) {
+    constexpr std::size_t task_bytes = 200;
+    Json messages = transcript.messages(transcript.turns().size() - 2);
+    messages.push_back({{"role", "user"},
+                        {"content", "Make no more calls. Answer, using the results above: " +
+                                        clip(transcript.turns()[transcript.task()].content, task_bytes)}});
+    return messages;
+}
+
 std::set<std::string> doubtful_calls(const Store& store, const Conversation& conversation) {
     const Transcript& transcript = conversation.transcript();
     std::size_t first = transcript.turns().size();

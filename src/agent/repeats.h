@@ -19,6 +19,8 @@ const Call* find_repeated(const Transcript& transcript, const Call& call, std::s
 
 // Whether the last two replies held nothing but needless calls.
 bool is_stuck(const Transcript& transcript);
+// The messages for a model that is stuck: the task again, in place of the two replies that it would only copy.
+Json request_for_answer(const Transcript& transcript);
 
 // The identities of the calls since the last answer that may or may not have run, delegated ones included.
 std::set<std::string> doubtful_calls(const Store& store, const Conversation& conversation);

@@ -136,8 +136,9 @@ TEST_F(Calls, AModelThatOnlyRepeatsItselfIsMadeToAnswer) {
     EXPECT_EQ(outcome["outcome"], "done");
     EXPECT_THAT(outcome["answer"].get<std::string>(), Not(HasSubstr("tool_call")));
     EXPECT_THAT(noted_, ElementsAre("a"));
-    EXPECT_THAT(prompts_.back(), HasSubstr("Its result was: noted a"));
-    EXPECT_TRUE(prompts_.back().starts_with(prompts_[2]));
+    EXPECT_THAT(prompts_[2], HasSubstr("Its result was: noted a"));
+    EXPECT_TRUE(prompts_.back().starts_with(prompts_[1]));
+    EXPECT_THAT(prompts_.back(), HasSubstr("using the results above: Work."));
 }
 
 TEST_F(Calls, ACallRunsAgainAfterANewOneButNotInACycle) {
