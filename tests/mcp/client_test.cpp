@@ -31,8 +31,8 @@ Json json(std::string_view text) { return parse_json(text, "the test's JSON"); }
 class Mock {
 public:
     explicit Mock(const std::string& settings = "{}") : journal_(folder_.write("journal", "")) {
-        config = {.name = "mock",
-                  .command = {"python3", "-S", SUREFOOT_SOURCE_DIR "/tests/mcp/mock_server.py", journal_, settings}};
+        const std::string script = SUREFOOT_SOURCE_DIR "/tests/mcp/mock_server.py";
+        config = {.name = "mock", .command = {"python3", "-S", script, journal_, settings}};
         if (!json(settings).contains("http")) return;
         server_.emplace(Process::Options{.command = std::exchange(config.command, {})});
         std::string port;
