@@ -172,7 +172,7 @@ private:
         } else {
             fail(
                 fmt::format(
-                    R"(the "{}" {} is not supported; use "stdio", or "http" with the server's Streamable HTTP endpoint, often /mcp)",
+                    R"(the "{}" {} is not supported; use "stdio", or "http" with the server's Streamable HTTP endpoint, often /mcp, or set "disabled": true)",
                     field.key, dump_compact(field.value)),
                 ErrorCode::Unsupported);
         }

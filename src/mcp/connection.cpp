@@ -65,11 +65,12 @@ Json filled_with_defaults(const Json& form) {
 bool Connection::is_modern() const { return revision_ == modern_revision; }
 
 Reply Connection::open(const Cancelled& cancelled) {
+    // A cancelled call may be holding the server up, and a refusal may mean that it has forgotten the session.
     if (!revision_.empty() && doubtful_) {
         const Wait wait{Clock::now() + std::min<Clock::duration>(config_.timeout, 2s), cancelled};
         Reply sign = exchange(is_modern() ? "server/discover" : "ping", Json::object(), {}, wait);
         if (sign.kind == Kind::GivenUp) return sign;
-        if (sign.kind == Kind::Silent || lost_) close();
+        if (doubtful_) close();
     }
     if (!revision_.empty()) return {};
 
@@ -203,7 +204,6 @@ Reply Connection::exchange(const std::string& method, Json params, Headers heade
     transport_->request({dump_compact(message), std::move(headers)});
     Reply reply = await(wait);
     transport_->settle();
-    doubtful_ = reply.kind == Kind::GivenUp;
 
     if (reply.kind != Kind::Result && reply.kind != Kind::GivenUp && reply.value.is_null()) {
         const std::string last_words = redactor_.clean(transport_->last_words());
@@ -235,6 +235,7 @@ Reply Connection::await(const Wait& wait) {
                 noise_ = std::move(text);
             }
         }
+        doubtful_ = !reply;
         if (reply) return std::move(*reply);
         if (arrivals.fault) return reply_of(*arrivals.fault);
         if (wait.cancelled && wait.cancelled())

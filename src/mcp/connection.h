@@ -76,7 +76,7 @@ private:
     std::int64_t id_ = 0;     // of the last request
     std::string noise_;       // the last thing that was no message, while that request waited
     bool lost_ = false;       // the transport is of no more use
-    bool doubtful_ = false;   // the last request was given up, and may be holding the server up
+    bool doubtful_ = false;   // the last request got no reply
     bool known_old_ = false;  // the server needed `initialize` the last time, so it is spared the probe
 };
 

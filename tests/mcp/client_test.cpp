@@ -394,6 +394,14 @@ TEST(Http, AnExpiredSessionCostsNothing) {
     }
 }
 
+TEST(Http, ASessionThatIsRefusedInAnyOtherWayCostsOneCall) {
+    const Mock mock(R"({"http": true, "expired": 500})");
+    Client client(mock.config);
+    client.call("forget", {});
+    EXPECT_ERROR(pid_of(client), Network, "HTTP 500");
+    EXPECT_NO_THROW(pid_of(client));
+}
+
 TEST(Http, AStreamIsResumedButACallIsNeverSentTwice) {
     const Mock mock(R"({"http": true})");
     Client client(mock.config);
