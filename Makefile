@@ -3,6 +3,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 DEMO_MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
+UNITY ?= ON
 PREFIX ?= /usr/local
 SETUP ?= scripts/setup.sh
 VENV ?= $(BUILD)/venv
@@ -35,7 +36,7 @@ package: all
 
 configure:
 	@$(SETUP) $(TOOLS)
-	CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+	CMAKE_GENERATOR=Ninja cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_UNITY_BUILD=$(UNITY) $(CMAKE_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -9,6 +9,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Code that gains from -O3 asks for it; the rest compiles much faster without.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# Most of a file's compile time goes to templates that its neighbours instantiate too. A wheel is built only once.
+option(CMAKE_UNITY_BUILD "Compile each folder as one unit: a first build is faster, and a rebuild slower" ${SKBUILD})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 find_program(SUREFOOT_CCACHE ccache)
 if(SUREFOOT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_C_COMPILER_LAUNCHER ${SUREFOOT_CCACHE})
@@ -36,6 +40,10 @@ target_include_directories(surefoot_settings INTERFACE ${PROJECT_SOURCE_DIR}/src
 target_compile_options(surefoot_settings INTERFACE
     -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> $<$<BOOL:${SUREFOOT_WERROR}>:-Werror>)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC takes an included source file for a header.
+    target_compile_options(surefoot_settings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+endif()
 
 # surefoot_library(NAME SOURCES ... [PUBLIC ...] [PRIVATE ...]) declares the static library surefoot_NAME.
 function(surefoot_library name)

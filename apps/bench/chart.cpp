@@ -11,9 +11,9 @@ namespace surefoot::bench {
 namespace {
 
 // In pixels.
-constexpr int width = 920;
+constexpr int chart_width = 920;
 constexpr int margin = 16;
-constexpr int line = 24;
+constexpr int line_height = 24;
 constexpr int bars_left = 220;
 constexpr int longest_bar = 430;
 
@@ -50,13 +50,13 @@ std::string panel(const Report& report, const Results& results, int& y) {
     for (const Summary& sum : sums) longest = std::max(longest, mean(sum.prompt_seconds + sum.generation_seconds, sum));
     const double scale = longest_bar / longest;
 
-    y += line * 3 / 2;
+    y += line_height * 3 / 2;
     std::string svg =
         label(margin, y, fmt::format("{} ({} requests)", results.workload.name, results.workload.cases.size()),
               " font-weight=\"bold\"");
     for (std::size_t i = 0; i < sums.size(); ++i) {
         const Summary& sum = sums[i];
-        y += line;
+        y += line_height;
         svg += label(bars_left - 8, y, report.servers[i].name, " text-anchor=\"end\"");
         if (sum.served == 0) {
             svg += label(bars_left, y, "cannot serve this workload", " font-style=\"italic\"");
@@ -78,16 +78,16 @@ std::string panel(const Report& report, const Results& results, int& y) {
 }  // namespace
 
 std::string render_chart(const Report& report) {
-    int y = margin + line / 2;
+    int y = margin + line_height / 2;
     std::string body = label(margin, y, report.model, " font-size=\"16\" font-weight=\"bold\"");
-    y += line;
+    y += line_height;
     body += label(margin, y, "Mean seconds for a request: generation (dark) + prompt (light). Shorter is better.");
     for (const Results& results : report.workloads) body += panel(report, results, y);
     return fmt::format(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
         "font-family=\"sans-serif\" font-size=\"13\" fill=\"#222222\">\n<desc>{2}</desc>\n"
         "<rect width=\"{0}\" height=\"{1}\" fill=\"white\"/>\n{3}</svg>\n",
-        width, y + margin, escaped(report.machine), body);
+        chart_width, y + margin, escaped(report.machine), body);
 }
 
 }  // namespace surefoot::bench

@@ -30,10 +30,7 @@ endfunction()
 # traits.cpp defines the base classes of src/kernels' extension.
 add_library(ggml_cpu_variants STATIC cpu_variants.cpp ${folder}/ggml-cpu/traits.cpp)
 compile_like_ggml_cpu(ggml_cpu_variants)
-get_target_property(libraries ggml-cpu LINK_LIBRARIES)
-list(FILTER libraries EXCLUDE REGEX "OpenMP")
-find_package(OpenMP QUIET COMPONENTS C)
-target_link_libraries(ggml_cpu_variants PRIVATE ${libraries} ${OpenMP_C_LIBRARIES})
+target_link_libraries(ggml_cpu_variants PRIVATE ggml-base)
 
 # add_variant(NAME FLAGS [OTHER]) adds a copy, which takes its general part from the variant OTHER if that is given.
 function(add_variant name flags)

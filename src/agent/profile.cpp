@@ -19,8 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int format_version = 1;
-constexpr std::size_t longest_name = 64;
+constexpr int profile_version = 1;
+constexpr std::size_t longest_profile_name = 64;
 constexpr std::size_t most_agents = 64;
 
 // A name is looked for beside the file that mentions it, and among the user's agents; never in the working folder.
@@ -74,10 +74,10 @@ std::string read_name(Fields& fields, const fs::path& file) {
     const auto is_plain = [](char byte) {
         return is_digit(byte) || is_upper(byte) || (byte >= 'a' && byte <= 'z') || contains("_-.", {&byte, 1});
     };
-    if (name.empty() || name.size() > longest_name || !std::ranges::all_of(name, is_plain)) {
+    if (name.empty() || name.size() > longest_profile_name || !std::ranges::all_of(name, is_plain)) {
         throw fields.error("name", fmt::format("is \"{}\", but must be 1 to {} letters, digits, dots, dashes or "
                                                "underscores",
-                                               name, longest_name));
+                                               name, longest_profile_name));
     }
     return name;
 }
@@ -88,8 +88,8 @@ Profile parse_profile(const std::string& text, const fs::path& file) {
     if (settings.is_null()) settings = Json::object();
     if (!settings.is_object()) throw Error(ErrorCode::InvalidInput, "the front matter must be lines of `key: value`");
     Fields fields(settings, "");
-    if (const Json* version = fields.find("version"); version != nullptr && *version != format_version)
-        throw fields.error("version", fmt::format("must be {} in this release", format_version),
+    if (const Json* version = fields.find("version"); version != nullptr && *version != profile_version)
+        throw fields.error("version", fmt::format("must be {} in this release", profile_version),
                            ErrorCode::Unsupported);
 
     Profile profile{.name = read_name(fields, file),

@@ -13,9 +13,9 @@
 namespace surefoot {
 namespace {
 
-constexpr Slot slot = 0;
+constexpr Slot only_slot = 0;
 constexpr std::size_t first_cells = 512;
-constexpr std::size_t chunk = 256;
+constexpr std::size_t chunk_tokens = 256;
 constexpr std::size_t chunk_against_clock = 64;
 
 // Some models, such as Phi-3, rotate every key otherwise once the cache is longer than they were first trained on. So a
@@ -100,12 +100,13 @@ Sequence& ManualSequence::output() {
 // It has room for every token, and holds a prefix of them without the last.
 Context& ManualSequence::context() {
     const TokenSpan tokens = history_.tokens;
-    if (context_) context_->truncate(slot, common_prefix(context_->tokens(slot), tokens.first(tokens.size() - 1)));
+    if (context_)
+        context_->truncate(only_slot, common_prefix(context_->tokens(only_slot), tokens.first(tokens.size() - 1)));
     if (!context_ || context_->shape().length < tokens.size()) {
         const std::size_t cells = std::bit_ceil(std::max({first_cells, least_cells_, tokens.size()}));
         auto larger = std::make_unique<Context>(
             model_, ContextOptions{.cells = std::min(cells, context_length_), .threads = threads_});
-        if (context_) larger->load(slot, *context_);
+        if (context_) larger->load(only_slot, *context_);
         context_ = std::move(larger);
     }
     return *context_;
@@ -115,17 +116,17 @@ bool ManualSequence::prefill(std::optional<std::chrono::steady_clock::time_point
     if (history_.tokens.size() < 2) return true;
     Context& cache = context();
     const TokenSpan tokens = TokenSpan(history_.tokens).first(history_.tokens.size() - 1);
-    const std::size_t most = std::min(deadline ? chunk_against_clock : chunk, cache.shape().batch);
-    const std::size_t found = cache.tokens(slot).size();
-    for (std::size_t done = found; done < tokens.size(); done = cache.tokens(slot).size()) {
+    const std::size_t most = std::min(deadline ? chunk_against_clock : chunk_tokens, cache.shape().batch);
+    const std::size_t found = cache.tokens(only_slot).size();
+    for (std::size_t done = found; done < tokens.size(); done = cache.tokens(only_slot).size()) {
         if (done > found && deadline && std::chrono::steady_clock::now() >= *deadline) return false;
         std::vector<Decoder::Input> batch;
         for (const Token token : tokens.subspan(done, std::min(most, tokens.size() - done)))
-            batch.push_back({slot, token});
+            batch.push_back({only_slot, token});
         if (!cache.forward(batch)) throw Error(ErrorCode::Internal, "the sequence's cache is full");
     }
     // Callers often come back to where an output began.
-    if (history_.begin == history_.tokens.size()) cache.checkpoint(slot, true);
+    if (history_.begin == history_.tokens.size()) cache.checkpoint(only_slot, true);
     return true;
 }
 
@@ -136,7 +137,7 @@ Token ManualSequence::generate(const LogitsProcessor& processor) {
     try {
         // With any processor at all, a sequence does not go back.
         history_.tokens.push_back(generate_next_token_with(
-            cache, slot, sequence, [&](std::span<float> logits, TokenSpan tokens) { processor(logits, tokens); }));
+            cache, only_slot, sequence, [&](std::span<float> logits, TokenSpan tokens) { processor(logits, tokens); }));
     } catch (...) {
         output_.reset();
         throw;
@@ -154,7 +155,7 @@ std::string ManualSequence::cache_format() const { return Context::saved_format(
 
 std::string ManualSequence::save_cache() {
     prefill();
-    return history_.tokens.size() < 2 ? "" : context().save(slot);
+    return history_.tokens.size() < 2 ? "" : context().save(only_slot);
 }
 
 void ManualSequence::restore(History history) {
@@ -179,8 +180,8 @@ void ManualSequence::restore(History history) {
 bool ManualSequence::load_cache(std::string_view cache) {
     if (history_.tokens.size() < 2) return true;
     Context& target = context();
-    if (!target.load(slot, TokenSpan(history_.tokens).first(history_.tokens.size() - 1), cache)) return false;
-    target.checkpoint(slot, true);
+    if (!target.load(only_slot, TokenSpan(history_.tokens).first(history_.tokens.size() - 1), cache)) return false;
+    target.checkpoint(only_slot, true);
     return true;
 }
 

@@ -8,6 +8,8 @@ target_include_directories(surefoot_kernels SYSTEM PRIVATE
     ${SUREFOOT_LLAMA_DIR}/src ${SUREFOOT_LLAMA_DIR}/ggml/src ${SUREFOOT_LLAMA_DIR}/ggml/src/ggml-cpu)
 # A compiler that fused a product and a sum in one tile and not in another would break batch invariance.
 target_compile_options(surefoot_kernels PRIVATE -ffp-contract=off)
+# ggml's assertions name their file, and must not tell where it was built.
+target_compile_options(surefoot_kernels PRIVATE -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     target_sources(surefoot_kernels PRIVATE simd/avx2.cpp simd/avx512.cpp)

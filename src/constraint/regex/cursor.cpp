@@ -52,13 +52,13 @@ std::optional<std::size_t> Cursor::take_number() {
     return std::min(value, unbounded - 1);
 }
 
-std::optional<Repetition> Cursor::take_repetition(std::string_view blanks) {
+std::optional<Repetition> Cursor::take_repetition(std::string_view ignored) {
     if (take("*")) return Repetition{0, unbounded};
     if (take("+")) return Repetition{1, unbounded};
     if (take("?")) return Repetition{0, 1};
     const std::size_t start = at;
     if (!take("{")) return std::nullopt;
-    const auto skip = [&] { at = std::min(text.find_first_not_of(blanks, at), text.size()); };
+    const auto skip = [&] { at = std::min(text.find_first_not_of(ignored, at), text.size()); };
     const auto number = [&] {
         skip();
         const auto value = take_number();

@@ -33,8 +33,8 @@ protected:
     // Exactly that many hexadecimal digits.
     std::optional<char32_t> take_hex(std::size_t digits);
     std::optional<std::size_t> take_number();
-    // *, +, ?, {m}, {m,}, {,n} or {m,n}. `blanks` may stand inside the braces.
-    std::optional<Repetition> take_repetition(std::string_view blanks);
+    // *, +, ?, {m}, {m,}, {,n} or {m,n}. `ignored` may stand inside the braces.
+    std::optional<Repetition> take_repetition(std::string_view ignored);
 
     [[noreturn]] void fail(std::string_view reason, ErrorCode code = ErrorCode::InvalidConstraint) const;
 

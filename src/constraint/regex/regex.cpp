@@ -11,16 +11,16 @@
 namespace surefoot {
 namespace {
 
-using Kind = RegexNode::Kind;
+using NodeKind = RegexNode::Kind;
 
-RegexNode wrap(Kind kind, RegexNode part) {
+RegexNode wrap(NodeKind kind, RegexNode part) {
     RegexNode node{.kind = kind};
     node.parts.push_back(std::move(part));
     return node;
 }
 
 RegexNode beyond(std::string_view construct, RegexNode looser = {}) {
-    RegexNode node = wrap(Kind::Beyond, std::move(looser));
+    RegexNode node = wrap(NodeKind::Beyond, std::move(looser));
     node.construct = construct;
     return node;
 }
@@ -43,9 +43,9 @@ std::optional<CharSet> shorthand(char letter) {
 
 bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0; }
 
-class Parser : Cursor {
+class RegexParser : Cursor {
 public:
-    explicit Parser(std::string_view source) : Cursor(source, "the regex") {}
+    explicit RegexParser(std::string_view source) : Cursor(source, "the regex") {}
 
     Regex parse() {
         if (text.size() > limits::regex_bytes) {
@@ -73,7 +73,7 @@ private:
         if (depth > limits::regex_depth) {
             fail(fmt::format("groups are nested more than {} deep", limits::regex_depth), ErrorCode::TooLarge);
         }
-        RegexNode node{.kind = Kind::Choice};
+        RegexNode node{.kind = NodeKind::Choice};
         do {
             RegexNode& sequence = node.parts.emplace_back();
             while (!done() && peek() != '|' && peek() != ')') sequence.parts.push_back(repeated(atom(flags, depth)));
@@ -86,7 +86,7 @@ private:
         const auto repetition = take_repetition("");
         if (!repetition) return part;
         if (text.substr(begin).starts_with("{,")) respell(begin, repetition->suffix());
-        RegexNode node = wrap(Kind::Repeat, std::move(part));
+        RegexNode node = wrap(NodeKind::Repeat, std::move(part));
         node.repetition = *repetition;
         if (take("+")) return beyond("a possessive quantifier", std::move(node));
         take("?");
@@ -96,8 +96,8 @@ private:
     RegexNode atom(Flags& flags, std::size_t depth) {
         const std::size_t begin = at;
         if (take("(")) return group(flags, depth);
-        if (take("^")) return flags.multiline ? beyond("the m flag") : RegexNode{.kind = Kind::Start};
-        if (take("$")) return flags.multiline ? beyond("the m flag") : RegexNode{.kind = Kind::End};
+        if (take("^")) return flags.multiline ? beyond("the m flag") : RegexNode{.kind = NodeKind::Start};
+        if (take("$")) return flags.multiline ? beyond("the m flag") : RegexNode{.kind = NodeKind::End};
         if (take_repetition("")) fail("there is nothing to repeat");
         if (auto node = take_assertion()) return std::move(*node);
 
@@ -115,7 +115,7 @@ private:
         }
         if (loose_) respell(begin, set.regex());
         set.ignore_case = flags.ignore_case;
-        return {.kind = Kind::Characters, .characters = std::move(set)};
+        return {.kind = NodeKind::Characters, .characters = std::move(set)};
     }
 
     std::optional<RegexNode> take_assertion() {
@@ -124,7 +124,7 @@ private:
         if (take("\\A") || take("\\Z") || take("\\z")) {
             const bool start = text[at - 1] == 'A';
             respell(begin, start ? "^" : "$");
-            return RegexNode{.kind = start ? Kind::Start : Kind::End};
+            return RegexNode{.kind = start ? NodeKind::Start : NodeKind::End};
         }
         if (take("\\k<")) {
             name_until('>');
@@ -154,8 +154,8 @@ private:
             return node;
         };
         if (!take("?")) return body();
-        if (take("=")) return wrap(Kind::Ahead, body());
-        if (take("!")) return wrap(Kind::NotAhead, body());
+        if (take("=")) return wrap(NodeKind::Ahead, body());
+        if (take("!")) return wrap(NodeKind::NotAhead, body());
         if (take(">")) return beyond("an atomic group", body());
         if (take("<=") || take("<!")) {
             body();
@@ -297,9 +297,9 @@ private:
 }  // namespace
 
 RegexNode RegexNode::any_text() {
-    return wrap(Kind::Repeat, {.kind = Kind::Characters, .characters = CharSet::everything()});
+    return wrap(NodeKind::Repeat, {.kind = NodeKind::Characters, .characters = CharSet::everything()});
 }
 
-Regex parse_regex(std::string_view source) { return Parser(source).parse(); }
+Regex parse_regex(std::string_view source) { return RegexParser(source).parse(); }
 
 }  // namespace surefoot

@@ -9,19 +9,19 @@
 namespace surefoot {
 namespace {
 
-using Kind = RegexNode::Kind;
+using NodeKind = RegexNode::Kind;
 
-bool contains(const RegexNode& node, Kind kind) {
+bool contains(const RegexNode& node, NodeKind kind) {
     return node.kind == kind || std::ranges::any_of(node.parts, [&](const auto& part) { return contains(part, kind); });
 }
 
-bool is_lookahead(const RegexNode& node) { return node.kind == Kind::Ahead || node.kind == Kind::NotAhead; }
+bool is_lookahead(const RegexNode& node) { return node.kind == NodeKind::Ahead || node.kind == NodeKind::NotAhead; }
 
 void flatten(RegexNode& node) {
     std::vector<RegexNode> parts;
     for (RegexNode& part : node.parts) {
         flatten(part);
-        if (node.kind == Kind::Sequence && part.kind == Kind::Sequence) {
+        if (node.kind == NodeKind::Sequence && part.kind == NodeKind::Sequence) {
             std::ranges::move(part.parts, std::back_inserter(parts));
         } else {
             parts.push_back(std::move(part));
@@ -31,18 +31,18 @@ void flatten(RegexNode& node) {
 }
 
 // Removes the `anchor`s at that end of the node, and puts `padding` wherever that end has none.
-void resolve(RegexNode& node, Kind anchor, const RegexNode& padding) {
-    const bool front = anchor == Kind::Start;
+void resolve(RegexNode& node, NodeKind anchor, const RegexNode& padding) {
+    const bool front = anchor == NodeKind::Start;
     const bool anchored = contains(node, anchor);
     if (node.kind == anchor) {
         node = {};
-    } else if (anchored && node.kind == Kind::Choice) {
+    } else if (anchored && node.kind == NodeKind::Choice) {
         for (RegexNode& part : node.parts) resolve(part, anchor, padding);
-    } else if (anchored && node.kind == Kind::Repeat && node.repetition.max == 1) {
-        node.kind = Kind::Choice;
+    } else if (anchored && node.kind == NodeKind::Repeat && node.repetition.max == 1) {
+        node.kind = NodeKind::Choice;
         if (node.repetition.min == 0) node.parts.emplace_back();
         resolve(node, anchor, padding);
-    } else if (anchored && node.kind == Kind::Sequence) {
+    } else if (anchored && node.kind == NodeKind::Sequence) {
         const auto edge = [&] { return front ? node.parts.begin() : node.parts.end() - 1; };
         if (edge()->kind == anchor) {
             while (!node.parts.empty() && edge()->kind == anchor) node.parts.erase(edge());
@@ -62,29 +62,30 @@ std::size_t saturating_sum(std::size_t a, std::size_t b) { return a > unbounded 
 std::size_t saturating_product(std::size_t a, std::size_t b) { return b != 0 && a > unbounded / b ? unbounded : a * b; }
 
 Repetition length_of(const RegexNode& node) {
-    if (node.kind == Kind::Characters) return {1, 1};
+    if (node.kind == NodeKind::Characters) return {1, 1};
     if (is_lookahead(node)) return {0, 0};
-    const bool choice = node.kind == Kind::Choice;
+    const bool choice = node.kind == NodeKind::Choice;
     Repetition total{choice ? unbounded : 0, 0};
     for (const RegexNode& part : node.parts) {
         const auto [min, max] = length_of(part);
         total = choice ? Repetition{std::min(total.min, min), std::max(total.max, max)}
                        : Repetition{saturating_sum(total.min, min), saturating_sum(total.max, max)};
     }
-    if (node.kind != Kind::Repeat) return total;
+    if (node.kind != NodeKind::Repeat) return total;
     return {saturating_product(total.min, node.repetition.min), saturating_product(total.max, node.repetition.max)};
 }
 
 // Such as .*, which would otherwise make a slow terminal for "any string".
 bool found_anywhere(const RegexNode& node) {
-    constexpr std::array positional{Kind::Start, Kind::End, Kind::Ahead, Kind::NotAhead, Kind::Beyond};
+    constexpr std::array positional{NodeKind::Start, NodeKind::End, NodeKind::Ahead, NodeKind::NotAhead,
+                                    NodeKind::Beyond};
     return length_of(node).min == 0 &&
-           std::ranges::none_of(positional, [&](Kind kind) { return contains(node, kind); });
+           std::ranges::none_of(positional, [&](NodeKind kind) { return contains(node, kind); });
 }
 
-class Writer {
+class TerminalWriter {
 public:
-    explicit Writer(bool json) : json_(json) {}
+    explicit TerminalWriter(bool json) : json_(json) {}
 
     Terminal terminal(RegexNode regex) {
         const RegexNode padding = json_ ? RegexNode::any_text() : RegexNode{};
@@ -93,8 +94,8 @@ public:
         if (json_ && found_anywhere(regex)) {
             regex = padding;
         } else {
-            resolve(regex, Kind::Start, padding);
-            resolve(regex, Kind::End, padding);
+            resolve(regex, NodeKind::Start, padding);
+            resolve(regex, NodeKind::End, padding);
         }
         result_.length = length_of(regex);
         result_.lark = slashed(regex) + conditions;
@@ -105,21 +106,21 @@ public:
 private:
     // A lookahead at the very start is one more condition on the whole text.
     std::string take_lookaheads(RegexNode& regex) {
-        if (regex.kind != Kind::Sequence) return "";
+        if (regex.kind != NodeKind::Sequence) return "";
         const auto end = std::ranges::find_if(
-            regex.parts, [](const RegexNode& part) { return part.kind != Kind::Start && !is_lookahead(part); });
-        if (json_ && std::ranges::find(regex.parts.begin(), end, Kind::Start, &RegexNode::kind) == end) return "";
+            regex.parts, [](const RegexNode& part) { return part.kind != NodeKind::Start && !is_lookahead(part); });
+        if (json_ && std::ranges::find(regex.parts.begin(), end, NodeKind::Start, &RegexNode::kind) == end) return "";
         std::string conditions;
         for (auto it = regex.parts.begin(); it != end; ++it) {
             if (!is_lookahead(*it)) continue;
-            resolve(it->parts[0], Kind::Start, {});
-            resolve(it->parts[0], Kind::End, RegexNode::any_text());
-            Writer inner(json_);
+            resolve(it->parts[0], NodeKind::Start, {});
+            resolve(it->parts[0], NodeKind::End, RegexNode::any_text());
+            TerminalWriter inner(json_);
             const std::string condition = inner.slashed(it->parts[0]);
             if (!inner.result_.lacks.empty()) result_.lacks = inner.result_.lacks;
-            if (it->kind == Kind::Ahead) conditions += " & " + condition;
-            if (it->kind == Kind::NotAhead && inner.result_.lacks.empty()) conditions += " & ~" + condition;
-            *it = {.kind = Kind::Start};
+            if (it->kind == NodeKind::Ahead) conditions += " & " + condition;
+            if (it->kind == NodeKind::NotAhead && inner.result_.lacks.empty()) conditions += " & ~" + condition;
+            *it = {.kind = NodeKind::Start};
             result_.simple = false;
         }
         return conditions;
@@ -132,21 +133,22 @@ private:
     std::string write(const RegexNode& node) {
         std::string out;
         switch (node.kind) {
-            case Kind::Sequence:
+            case NodeKind::Sequence:
                 for (const RegexNode& part : node.parts) out += write(part);
                 return out;
-            case Kind::Choice:
+            case NodeKind::Choice:
                 for (const RegexNode& part : node.parts) out += (out.empty() ? "(?:" : "|") + write(part);
                 return out + ")";
-            case Kind::Repeat:
+            case NodeKind::Repeat:
                 out = write(node.parts[0]);
-                return (node.parts[0].kind == Kind::Characters ? out : "(?:" + out + ")") + node.repetition.suffix();
-            case Kind::Characters: return write(node.characters);
-            case Kind::Start:
-            case Kind::End: result_.lacks = "an anchor in the middle"; return "";
-            case Kind::Ahead:
-            case Kind::NotAhead: result_.lacks = "a lookahead after the start"; return "";
-            case Kind::Beyond: result_.lacks = node.construct; return write(node.parts[0]);
+                return (node.parts[0].kind == NodeKind::Characters ? out : "(?:" + out + ")") +
+                       node.repetition.suffix();
+            case NodeKind::Characters: return write(node.characters);
+            case NodeKind::Start:
+            case NodeKind::End: result_.lacks = "an anchor in the middle"; return "";
+            case NodeKind::Ahead:
+            case NodeKind::NotAhead: result_.lacks = "a lookahead after the start"; return "";
+            case NodeKind::Beyond: result_.lacks = node.construct; return write(node.parts[0]);
         }
         return out;
     }
@@ -164,8 +166,8 @@ private:
 
 }  // namespace
 
-Terminal whole_text_terminal(const RegexNode& regex) { return Writer(false).terminal(regex); }
+Terminal whole_text_terminal(const RegexNode& regex) { return TerminalWriter(false).terminal(regex); }
 
-Terminal json_string_terminal(const RegexNode& regex) { return Writer(true).terminal(regex); }
+Terminal json_string_terminal(const RegexNode& regex) { return TerminalWriter(true).terminal(regex); }
 
 }  // namespace surefoot

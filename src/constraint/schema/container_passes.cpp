@@ -249,7 +249,7 @@ Shapes require_any_child(const Step& step, Shape shape) {
     return only(std::move(shape));
 }
 
-constexpr auto passes = std::to_array<Pass>({
+constexpr auto container_table = std::to_array<Pass>({
     {"properties", type::object, declare_properties, break_a_property},
     {"required", type::object, require_keys, omit_a_key},
     {"additionalProperties", type::object, close_object, add_a_foreign_key},
@@ -266,7 +266,7 @@ constexpr auto passes = std::to_array<Pass>({
 
 }  // namespace
 
-std::span<const Pass> container_passes() { return passes; }
+std::span<const Pass> container_passes() { return container_table; }
 
 void require(const Step& step, Shape& shape, std::string_view name) {
     step.rewriter.property(shape.object, name).required = true;

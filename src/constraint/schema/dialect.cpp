@@ -163,8 +163,8 @@ void respell_regexes(Json& node, Draft /*draft*/) {
     *patterns = std::move(respelled);
 }
 
-constexpr std::array passes{expand_nullable, respell_exclusive_bounds, hoist_required_flags,
-                            tidy_lists,      respell_anchors,          respell_regexes};
+constexpr std::array dialect_passes{expand_nullable, respell_exclusive_bounds, hoist_required_flags,
+                                    tidy_lists,      respell_anchors,          respell_regexes};
 
 }  // namespace
 
@@ -173,7 +173,7 @@ Draft standardize(Json& schema) {
     const Draft draft = choose_draft(schema);
     walk(schema, true, [draft](Json& node, bool certain) {
         if (certain) drop_malformed_notes(node);
-        for (const auto pass : passes) pass(node, draft);
+        for (const auto pass : dialect_passes) pass(node, draft);
     });
     schema["$schema"] = meta_schema_of(draft);
     return draft;

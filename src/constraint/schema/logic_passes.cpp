@@ -139,7 +139,7 @@ Shapes break_a_dependency(const Step& step, Shape shape) {
     return shapes;
 }
 
-constexpr auto passes = std::to_array<Pass>({
+constexpr auto logic_table = std::to_array<Pass>({
     {"$ref", type::any, nullptr, follow_reference},
     {"$dynamicRef", type::any, nullptr, follow_reference},
     {"$recursiveRef", type::any, nullptr, follow_reference},
@@ -155,6 +155,6 @@ constexpr auto passes = std::to_array<Pass>({
 
 }  // namespace
 
-std::span<const Pass> logic_passes() { return passes; }
+std::span<const Pass> logic_passes() { return logic_table; }
 
 }  // namespace surefoot::schema

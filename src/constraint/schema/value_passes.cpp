@@ -103,7 +103,7 @@ void add_multiple(const Step& step, Shape& shape) {
     }
 }
 
-constexpr auto passes = std::to_array<Pass>({
+constexpr auto value_table = std::to_array<Pass>({
     {"type", type::any, keep_types},
     {"const", type::any, keep_values},
     {"enum", type::any, keep_values},
@@ -127,6 +127,6 @@ constexpr auto passes = std::to_array<Pass>({
 
 }  // namespace
 
-std::span<const Pass> value_passes() { return passes; }
+std::span<const Pass> value_passes() { return value_table; }
 
 }  // namespace surefoot::schema
