@@ -74,7 +74,7 @@ public:
             print_note(fmt::format("replies: {}\n{}", outcome.steps, describe(outcome.timings, service_->engine())));
         if (outcome.ending == agent::Ending::Done) return exit_success;
         const bool failed = outcome.ending == agent::Ending::Failed;
-        print_note(fmt::format("{}: {}; go on with --resume {}\n", failed ? "error" : "stopped",
+        print_note(fmt::format("{}: {}; go on with the same options and --resume {}\n", failed ? "error" : "stopped",
                                printable(outcome.text), outcome.conversation));
         return failed ? exit_error : exit_negative;
     }
@@ -123,7 +123,9 @@ int run_tasks(const ModelFlags& model, const RequestFlags& request, const AgentF
     if (task) return session.run(task);
     if (!flags.resume) return converse(session);
     const int status = session.run(std::nullopt);
-    return can_ask() && !terminated() ? converse(session) : status;
+    if (can_ask()) return converse(session);
+    // A pipe that a script merely left open must not hold it up.
+    return input_is_ready() ? std::max(status, converse(session)) : status;
 }
 
 }  // namespace

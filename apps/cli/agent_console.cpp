@@ -1,6 +1,7 @@
 #include "cli/agent_console.h"
 
 #include <poll.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -18,12 +19,16 @@ namespace {
 
 constexpr std::size_t line_width = 200;
 
+bool input_within(int milliseconds) {
+    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+    return poll(&input, 1, milliseconds) > 0;
+}
+
 // Byte by byte, so that nothing meant for the line editor is taken.
 std::optional<std::string> read_line(const std::function<bool()>& stopped) {
     std::string line;
     while (!stopped()) {
-        pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-        if (poll(&input, 1, 100) <= 0) continue;
+        if (!input_within(100)) continue;
         char byte = 0;
         const auto count = read(STDIN_FILENO, &byte, 1);
         if (count < 0 && errno == EINTR) continue;
@@ -37,6 +42,8 @@ std::optional<std::string> read_line(const std::function<bool()>& stopped) {
 }  // namespace
 
 bool can_ask() { return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0; }
+
+bool input_is_ready() { return input_within(0); }
 
 AgentConsole::AgentConsole(std::function<bool()> stopped)
     : stopped_(std::move(stopped)), live_(isatty(STDOUT_FILENO) != 0) {}
@@ -93,6 +100,8 @@ Json AgentConsole::ask(const Json& event) {
     // Nobody is asked to allow what they have not seen in full.
     if (characters_in(call) > line_width) note(event, printable(call));
     if (event.at("may_have_run") == true) note(event, "This call was interrupted before, and may already have run.");
+    // What was typed before the call was shown is no answer to it.
+    tcflush(STDIN_FILENO, TCIFLUSH);
     for (;;) {
         print_note(fmt::format("Allow {}? [y] once, [a] always, [N] no: ", name));
         const std::optional<std::string> line = read_line(stopped_);

@@ -16,7 +16,9 @@ namespace {
 // Looking creates nothing: until there is a file, the store is an empty one in memory.
 agent::Store open_store(const std::optional<std::string>& file) {
     const std::filesystem::path path = file ? std::filesystem::path(*file) : agent::default_store();
-    return agent::Store(std::filesystem::exists(path) ? path : "");
+    const bool exists = std::filesystem::exists(path);
+    if (file && !exists) throw Error(ErrorCode::NotFound, fmt::format("there is no conversation store {}", *file));
+    return agent::Store(exists && !std::filesystem::is_empty(path) ? path : "");
 }
 
 std::string text_of(const Json& object, const char* key) {

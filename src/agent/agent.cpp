@@ -47,11 +47,20 @@ void warn_unless_used(const Names& patterns, const Offers& offers, bool (Offer::
     }
 }
 
+void require_tools_of_open_calls(const Transcript& transcript, const Offers& tools) {
+    for (const Call& call : transcript.turns().back().calls) {
+        if (call.status || call.started || std::ranges::count(tools, call.name, &Offer::name) > 0) continue;
+        throw Error(ErrorCode::NotFound, fmt::format("the conversation goes on with a call of {}, which is not among "
+                                                     "the tools; give its server again, or give a new task",
+                                                     call.name));
+    }
+}
+
 }  // namespace
 
-Agent::Agent(Options options)
-    : options_(std::move(options)), store_(options_.store), permissions_(options_.allow, options_.deny) {
+Agent::Agent(Options options) : options_(std::move(options)), store_(options_.store) {
     if (options_.resume) restore();
+    permissions_ = {options_.allow, options_.deny};
     team_ = team_of(options_);
 
     // The lead's file switches on the built-in tools that it names in full.
@@ -70,7 +79,7 @@ Agent::Agent(Options options)
     for (const auto& entry : team_.delegates) toolbox_.add_delegate(entry.second);
 }
 
-// Never permissions or servers: what is in a store must not grant or start anything.
+// Never leave or servers: what is in a store must not grant or start anything.
 void Agent::restore() {
     const std::string id = store_.find(*options_.resume);
     store_.require_own(id);
@@ -78,6 +87,9 @@ void Agent::restore() {
     const Json& stored = conversation_->transcript().settings();
     try {
         if (!options_.team) options_.team = team_from(stored);
+        for (const std::string& pattern : stored.at("deny").get<Names>()) {
+            if (!holds(options_.deny, pattern)) options_.deny.push_back(pattern);
+        }
         if (!options_.builtin_tools || options_.defaults.contains("builtin_tools"))
             options_.builtin_tools = stored.at("builtin_tools").get<Names>();
         if (!options_.workspace || options_.defaults.contains("workspace"))
@@ -93,10 +105,11 @@ void Agent::set_hook(Hook hook) { hook_ = std::move(hook); }
 std::size_t Agent::depth() const { return team_.delegates.empty() ? 0 : options_.limits.depth; }
 
 Json Agent::settings(const Service& service, const Loop& loop) const {
-    Json stored = json_of(team_);
+    Json stored = json_of(Team{team_.lead, options_.team.value_or(Team{}).delegates});
     stored.update({{"model", service.name()},
                    {"workspace", options_.workspace->string()},
                    {"builtin_tools", options_.builtin_tools.value_or(Names{})},
+                   {"deny", options_.deny},
                    {"tools", Json::array()}});
     for (const Offer* offer : loop.offers()) stored["tools"].push_back(offer->name);
     return stored;
@@ -112,6 +125,12 @@ void Agent::review_tools(const Loop& loop) const {
         warn_unless_used(profile.tools.value_or(Names{}), loop.tools(), &Offer::is_covered_by,
                          fmt::format("in the agent {}, which gets no more than {} has,", name, team_.lead.name));
     }
+    Names hidden;
+    for (const Offer* offer : loop.tools()) {
+        if (std::ranges::count(loop.offers(), offer) == 0 && !permissions_.judge(*offer)) hidden.push_back(offer->name);
+    }
+    if (!hidden.empty())
+        log(LogLevel::Info, "not offered, since nothing allows them: " + clip(dump_spaced(hidden), 200));
     if (!conversation_) return;
     Names missing;
     for (const Json& name : conversation_->transcript().settings().value("tools", Json::array())) {
@@ -119,7 +138,7 @@ void Agent::review_tools(const Loop& loop) const {
         if (std::ranges::none_of(loop.offers(), is_it)) missing.push_back(name);
     }
     if (missing.empty()) return;
-    log(LogLevel::Warning, fmt::format("going on without the tools {}; servers and permissions are not stored, so give "
+    log(LogLevel::Warning, fmt::format("going on without the tools {}; servers and leave are not stored, so give "
                                        "them again",
                                        clip(dump_spaced(missing), 500)));
 }
@@ -140,6 +159,7 @@ Outcome Agent::run(Service& service, const std::optional<std::string>& task, con
     if (!budget.interrupted()) {
         if (options_.require_tool && loop.offers().empty())
             throw Error(ErrorCode::InvalidInput, "require_tool asks for a call, but there is no tool", "require_tool");
+        if (!text) require_tools_of_open_calls(conversation_->transcript(), loop.tools());
         if (!std::exchange(reviewed_, true)) review_tools(loop);
     }
 

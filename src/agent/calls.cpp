@@ -12,7 +12,7 @@
 namespace surefoot::agent {
 namespace {
 
-constexpr std::size_t reminder_bytes = 400;
+constexpr std::size_t shown_bytes = 400;
 
 Json fields_of(const Call& call, const Json& arguments) {
     return {{"call", call.id}, {"name", call.name}, {"arguments", arguments}};
@@ -23,8 +23,9 @@ Json fields_of(const Call& call, const Json& arguments) {
 std::optional<Outcome> Loop::settle(const Call& call) {
     const auto found = std::ranges::find(tools_, call.name, &Offer::name);
     const Offer* offer = found != tools_.end() ? *found : nullptr;
+    Json arguments = Json::parse(call.arguments);
     const auto refuse = [&](Status status, const std::string& reason) {
-        conclude(call, status, {reason, true});
+        conclude(call, arguments, status, {reason, true});
         return std::nullopt;
     };
     // A delegate's own record says how far it got.
@@ -34,7 +35,6 @@ std::optional<Outcome> Loop::settle(const Call& call) {
     }
     if (offer == nullptr) return refuse(Status::Invalid, "There is no longer a tool of this name.");
 
-    Json arguments = Json::parse(call.arguments);
     std::optional<std::string> veto;
     emit("before_tool", fields_of(call, arguments), [&](Fields& answer) {
         veto = answer.text("veto");
@@ -43,10 +43,8 @@ std::optional<Outcome> Loop::settle(const Call& call) {
     if (veto) return refuse(Status::Vetoed, "The call was refused: " + *veto);
     if (const std::optional<Violation> violation = offer->schema.check(dump_spaced(arguments)))
         return refuse(Status::Invalid, "The call was not run: " + violation->message);
-    if (const Call* earlier = find_repeated(transcript(), call, run_.options.limits.repeats)) {
-        return refuse(Status::Repeated, "You already made this call, so do not repeat it. Its result was: " +
-                                            clip(earlier->result.text, reminder_bytes));
-    }
+    if (const auto reminder = why_needless(transcript(), call, run_.options.limits.repeats, first_turn_))
+        return refuse(Status::Repeated, *reminder);
     const std::optional<std::string> refusal = seek_leave(call, *offer, arguments);
     if (std::optional<Outcome> end = run_.budget.interruption()) return end;
     if (refusal) return refuse(Status::Denied, *refusal);
@@ -83,14 +81,18 @@ std::optional<std::string> Loop::seek_leave(const Call& call, const Offer& offer
 
 std::optional<Outcome> Loop::execute(const Call& call, const Offer& offer, const Json& arguments) {
     Result result;
+    Status status = Status::Ran;
     try {
         result = offer.tool.run(arguments, [this] { return run_.budget.interrupted(); });
+    } catch (const mcp::Unanswered& error) {
+        status = Status::Lost;
+        result = {fmt::format("The call may or may not have run; check before you repeat it. {}", error.what()), true};
     } catch (...) {
         result = {current_error().what(), true};
     }
     // A tool that was stopped half-way has no result. The call stays open, as after a crash.
     if (result.is_error && run_.budget.interrupted()) return run_.budget.interruption();
-    conclude(call, Status::Ran, std::move(result));
+    conclude(call, arguments, status, std::move(result));
     return std::nullopt;
 }
 
@@ -105,31 +107,32 @@ std::optional<Outcome> Loop::delegate(const Call& call, const Offer& offer, cons
                                   {message_entry({Turn::Kind::Task, task})});
     const Outcome outcome = loop.work(conversation, std::nullopt);
     if (outcome.ending == Ending::Done) {
-        conclude(call, Status::Ran, {outcome.text});
+        conclude(call, arguments, Status::Ran, {outcome.text});
         return std::nullopt;
     }
     // The call stays open, so that resuming this conversation resumes the delegate's.
     if (outcome.ending == Ending::Aborted || outcome.code == ErrorCode::Io) return outcome;
     if (std::optional<Outcome> end = run_.budget.exhaustion()) return end;
-    conclude(call, Status::Ran, {"The agent gave no answer: " + outcome.text, true});
+    conclude(call, arguments, Status::Ran, {"The agent gave no answer: " + outcome.text, true});
     return std::nullopt;
 }
 
 void Loop::abandon(const Call& call) {
+    const Json arguments = Json::parse(call.arguments);
     if (!call.started) {
-        conclude(call, Status::Skipped, {"The call was not run, since a new task came first.", true});
+        conclude(call, arguments, Status::Skipped, {"The call was not run, since a new task came first.", true});
         return;
     }
     log(LogLevel::Warning, fmt::format("the call {} {} was interrupted, and may or may not have run", call.name,
-                                       clip(call.arguments, reminder_bytes)));
-    conclude(call, Status::Unknown,
+                                       clip(call.arguments, shown_bytes)));
+    conclude(call, arguments, Status::Unknown,
              {"This call was interrupted, and may or may not have run. Check before you rely on it.", true});
 }
 
-void Loop::conclude(const Call& call, Status status, Result result) {
+void Loop::conclude(const Call& call, const Json& arguments, Status status, Result result) {
     const std::size_t most = run_.options.limits.result_bytes;
     // The hook sees all of it, since it may know better what to keep.
-    Json fields = fields_of(call, Json::parse(call.arguments));
+    Json fields = fields_of(call, arguments);
     fields.update({{"status", name_of(status)}, {"result", to_valid_utf8(result.text)}, {"is_error", result.is_error}});
     emit("after_tool", fields, [&](Fields& answer) {
         result.text = answer.text("result").value_or(result.text);

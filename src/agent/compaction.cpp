@@ -148,7 +148,7 @@ private:
         });
         std::string summary;
         if (const std::optional<Json> prompt = summary_prompt(end)) {
-            const Json sampling{{"max_tokens", summary_tokens_}};
+            const Json sampling{{"max_tokens", summary_tokens_}, {"reasoning_budget", 0}};
             summary =
                 trim(generator_.generate(generator_.with_system(*prompt), Wanted::Prose, sampling, {}).reply.content);
             if (budget.exhaustion()) return false;

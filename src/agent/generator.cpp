@@ -94,6 +94,11 @@ std::size_t Generator::count(Json messages) const {
 }
 
 Generation Generator::generate(Json messages, Wanted wanted, const Json& sampling, const Listener& listener) const {
+    // With no tools there is no grammar of calls, and a model that sees its earlier ones would write more as text.
+    const auto has_calls = [](const Json& message) { return message.contains("tool_calls"); };
+    if (wanted == Wanted::Anything && !base_.contains("tools") &&
+        std::any_of(messages.begin(), messages.end(), has_calls))
+        wanted = Wanted::Answer;
     Json body = request(std::move(messages), wanted);
     body.update(sampling);
     if (body["max_tokens"].is_number() && body["max_tokens"].get<double>() > static_cast<double>(budget_.tokens_left()))

@@ -51,6 +51,7 @@ void Loop::check(const std::string& task) const { require_room(generator_, task)
 
 Outcome Loop::work(Conversation& conversation, const std::optional<std::string>& task) {
     conversation_ = &conversation;
+    first_turn_ = transcript().turns().size();
     try {
         return close(advance(task));
     } catch (const HookFailure&) {

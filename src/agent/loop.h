@@ -67,7 +67,7 @@ private:
     std::optional<Outcome> delegate(const Call& call, const Offer& offer, const Json& arguments);
     std::optional<std::string> seek_leave(const Call& call, const Offer& offer, const Json& arguments);
     void abandon(const Call& call);
-    void conclude(const Call& call, Status status, Result result);
+    void conclude(const Call& call, const Json& arguments, Status status, Result result);
 
     // Sends an event, and lets `read` take what it understands of the answer. Anything else in the answer is refused.
     void emit(const char* event, const Json& fields, const std::function<void(Fields&)>& read = {}) const;
@@ -81,6 +81,7 @@ private:
     Offers offers_;
     Generator generator_;
     Conversation* conversation_ = nullptr;
+    std::size_t first_turn_ = 0;  // of this run
 };
 
 }  // namespace surefoot::agent

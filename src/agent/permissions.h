@@ -19,6 +19,7 @@ struct Decision {
 
 class Permissions {
 public:
+    Permissions() = default;
     Permissions(std::vector<std::string> allow, std::vector<std::string> deny)
         : allow_(std::move(allow)), deny_(std::move(deny)) {}
 

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <map>
+#include <vector>
 
 namespace surefoot::agent {
 namespace {
+
+constexpr std::size_t reminder_bytes = 400;
+
+bool has_run(const Call& call) { return call.status == Status::Ran || call.status == Status::Lost; }
 
 std::string canonical(const Json& value) {
     if (!value.is_structured()) return dump_compact(value);
@@ -25,7 +30,7 @@ void collect_doubts(const Store& store, const std::string& id, const Transcript&
             if (!call.started) continue;
             if (const auto child = store.delegated(id, call.id)) {
                 collect_doubts(store, *child, store.read(*child), 0, doubts);
-            } else if (call.status == Status::Ran) {
+            } else if (has_run(call)) {
                 doubts.erase(identity_of(call));
             } else {
                 doubts.insert(identity_of(call));
@@ -41,32 +46,50 @@ std::string identity_of(const Call& call) {
     return call.name + " " + (arguments.is_discarded() ? call.arguments : canonical(arguments));
 }
 
-const Call* find_repeated(const Transcript& transcript, const Call& call, std::size_t allowed) {
+std::optional<std::string> why_needless(const Transcript& transcript, const Call& call, std::size_t allowed,
+                                        std::size_t first_turn) {
     const std::string identity = identity_of(call);
-    std::set<std::string> have_run;
-    const Call* last = nullptr;
-    std::size_t count = 0;
-    for (std::size_t turn = transcript.task(); turn < transcript.turns().size(); ++turn) {
+    const auto reminder = [](const Call& earlier) {
+        return "You already made this call, so do not repeat it. Its result was: " +
+               clip(earlier.result.text, reminder_bytes);
+    };
+    // Each round begins with this call. One whose result the model no longer sees does not count.
+    std::vector<std::vector<const Call*>> rounds;
+    for (std::size_t turn = std::max(transcript.task(), transcript.first_shown()); turn < transcript.turns().size();
+         ++turn) {
         for (const Call& earlier : transcript.turns()[turn].calls) {
-            if (!earlier.status || earlier.status == Status::Repeated || earlier.status == Status::Unknown) continue;
-            const std::string other = identity_of(earlier);
-            if (earlier.status == Status::Ran && have_run.insert(other).second) count = 0;
-            if (other != identity || turn < transcript.first_shown() || earlier.shown_bytes == std::size_t{0}) continue;
-            last = &earlier;
-            ++count;
+            const bool is_same = identity_of(earlier) == identity;
+            if (is_same && earlier.status == Status::Denied && turn >= first_turn) return reminder(earlier);
+            if (!has_run(earlier)) continue;
+            if (is_same && earlier.shown_bytes != std::size_t{0}) rounds.emplace_back();
+            if (!rounds.empty()) rounds.back().push_back(&earlier);
         }
     }
-    const bool failed = last != nullptr && last->status == Status::Ran && last->result.is_error;
-    return count > allowed + (failed ? 1 : 0) ? last : nullptr;
+    if (rounds.empty()) return std::nullopt;
+
+    const std::vector<const Call*>& last = rounds.back();
+    const auto is_alike = [](const Call* one, const Call* other) {
+        return one->result.text == other->result.text && identity_of(*one) == identity_of(*other);
+    };
+    const auto is_retraced = [&](const std::vector<const Call*>& round) {
+        return std::ranges::mismatch(last, round, is_alike).in1 == last.end();
+    };
+    const auto count =
+        static_cast<std::size_t>(std::find_if_not(rounds.rbegin(), rounds.rend(), is_retraced) - rounds.rbegin());
+    if (count <= allowed + (last.size() > 1 || last[0]->result.is_error ? 1 : 0)) return std::nullopt;
+    return last.size() == 1 ? reminder(*last[0]) : "You are repeating the same calls with the same results, so stop.";
 }
 
 bool is_stuck(const Transcript& transcript) {
-    const auto only_repeats = [](const Turn& turn) {
-        return !turn.calls.empty() &&
-               std::ranges::all_of(turn.calls, [](const Call& call) { return call.status == Status::Repeated; });
-    };
     const std::vector<Turn>& turns = transcript.turns();
-    return turns.size() >= 2 && std::all_of(turns.end() - 2, turns.end(), only_repeats);
+    std::set<std::string> seen;
+    std::size_t idle_replies = 0;
+    for (std::size_t turn = transcript.task(); turn < turns.size(); ++turn) {
+        bool idle = !turns[turn].calls.empty();
+        for (const Call& call : turns[turn].calls) idle &= !seen.insert(identity_of(call)).second && !has_run(call);
+        idle_replies = idle ? idle_replies + 1 : 0;
+    }
+    return idle_replies >= 2;
 }
 
 Json request_for_answer(const Transcript& transcript) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -13,11 +14,13 @@ namespace surefoot::agent {
 // The same for two calls of one tool with the same arguments, in any order and spacing.
 std::string identity_of(const Call& call);
 
-// The call of the present task that makes this one needless, or null. Making a call again has a point once a new call
-// has run, once its result has left the context, and once after an error. Beyond that, `allowed` repeats may run.
-const Call* find_repeated(const Transcript& transcript, const Call& call, std::size_t allowed);
+// What to tell the model in place of running a call, if it is needless in the present task. It is so when no other call
+// has run since the same one, unless that failed for the first time; when the calls and results since then only retrace
+// the round before; and when it was denied in a turn from `first_turn` on. `allowed` is a number of further repeats.
+std::optional<std::string> why_needless(const Transcript& transcript, const Call& call, std::size_t allowed,
+                                        std::size_t first_turn);
 
-// Whether the last two replies held nothing but needless calls.
+// Whether the last two replies held nothing but earlier calls that did not run.
 bool is_stuck(const Transcript& transcript);
 // The messages for a model that is stuck: the task again, in place of the two replies that it would only copy.
 Json request_for_answer(const Transcript& transcript);

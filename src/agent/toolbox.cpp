@@ -74,11 +74,13 @@ bool matches(const std::string& pattern, const std::string& name) {
 }  // namespace
 
 bool Offer::is_named_by(const std::string& pattern) const {
-    return matches(pattern, name) || matches(pattern, full_name);
+    if (contains(pattern, "__")) return matches(pattern, name) || matches(pattern, full_name);
+    // The server's name must not make a match: *search* is not meant for elasticsearch__delete.
+    return matches(pattern, name) && matches(pattern, plain_name(tool.name));
 }
 
 bool Offer::is_covered_by(const std::string& pattern) const {
-    return is_named_by(pattern) || matches(pattern, tool.name) ||
+    return matches(pattern, name) || matches(pattern, full_name) || matches(pattern, tool.name) ||
            (!tool.server.empty() && matches(pattern, tool.server + "__" + tool.name));
 }
 

@@ -12,8 +12,8 @@
 namespace surefoot::agent {
 namespace {
 
-constexpr std::array<std::string_view, 7> status_names{"ran",      "denied",  "vetoed", "invalid",
-                                                       "repeated", "skipped", "unknown"};
+constexpr std::array<std::string_view, 8> status_names{"ran",     "lost",     "denied",  "vetoed",
+                                                       "invalid", "repeated", "skipped", "unknown"};
 
 Status status_named(const std::string& name) {
     const auto* found = std::ranges::find(status_names, name);

@@ -22,6 +22,7 @@ struct Entry {
 // What became of a call.
 enum class Status : std::uint8_t {
     Ran,
+    Lost,  // its server gave no reply
     Denied,
     Vetoed,
     Invalid,   // its tool is gone, or its arguments no longer fit

@@ -111,7 +111,7 @@ void QueryParser::constrain(Fields& fields, const Tools& tools, Request& request
     } else if (constraint && constraint->schema) {
         request.check = [schema = *constraint->schema](std::string_view answer) { return schema.check(answer); };
         if (!constraint->schema->exact()) request.settled = [](std::string_view /*answer*/) { return std::size_t{0}; };
-    } else if (!constraint && tools.shown) {
+    } else if (!constraint && tools.limited) {
         constraint = Constraint{.path = "tools", .lark = lark_without_calls(template_for(tools).call_syntax())};
     }
     if (!constraint) return;

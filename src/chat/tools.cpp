@@ -82,6 +82,7 @@ void read_choice(Fields& request, Tools& tools) {
     const std::string mode = allowed.required_text("mode");
     if (mode != "auto" && mode != "required") throw allowed.error("mode", R"(must be "auto" or "required")");
     tools.required = mode == "required";
+    tools.limited = true;
     for (Fields& entry : allowed.objects("tools", limits::tools)) allow(tools, entry);
 }
 

@@ -22,7 +22,8 @@ struct Tools {
     std::vector<Tool> list;
     bool required = false;  // the reply is calls and nothing else
     bool parallel = true;
-    bool shown = false;  // the prompt lists them, even those that may not be called
+    bool shown = false;    // the prompt lists them, even those that may not be called
+    bool limited = false;  // to those that `allowed_tools` lists, which may be none
 
     bool any_callable() const;
 };

@@ -180,6 +180,8 @@ CallResult Client::call(const std::string& tool, const Json& arguments, const Ca
             list_tools(cancelled);
             reply = state.call(params, cancelled);
         }
+        if (reply.kind != Kind::Result && reply.kind != Kind::Unsent && reply.value.is_null())
+            throw Unanswered(ErrorCode::Network, state.about(reply.cause));
         const Json result = state.result_of(std::move(reply));
         const std::string type = text_of(result, "resultType");
         if (type.empty() || type == "complete") return {text_of_result(result), member(result, "isError") == true};

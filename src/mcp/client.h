@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/json.h"
 #include "mcp/config.h"
 
@@ -20,6 +21,12 @@ struct ToolInfo {
 struct CallResult {
     std::string text;       // images, audio and other binary content become a short note
     bool is_error = false;  // the tool ran and failed
+};
+
+// What a call throws when it may have reached the server, and no reply came.
+class Unanswered : public Error {
+public:
+    using Error::Error;
 };
 
 // Asked several times a second while a request waits. May be empty.

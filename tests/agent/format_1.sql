@@ -6,7 +6,7 @@ CREATE TABLE entries (number INTEGER PRIMARY KEY, conversation INTEGER NOT NULL 
 CREATE INDEX entries_by_conversation ON entries (conversation)
 INSERT INTO conversations VALUES (1, '0123456789ab', 'keeper', 'bot', NULL, NULL)
 INSERT INTO conversations VALUES (2, 'ba9876543210', 'helper', 'bot', '0123456789ab', 'call_2')
-INSERT INTO entries VALUES (1, 1, '2026-12-25T10:00:00.000Z', 'settings', '{"agent":{"name":"keeper","description":"","prompt":"You keep notes.","tools":["note"],"agents":["helper"],"sampling":{"temperature":0},"schema":null},"delegates":[{"name":"helper","description":"Helps.","prompt":"","tools":null,"agents":[],"sampling":{},"schema":null}],"model":"bot","workspace":"/","builtin_tools":[],"tools":["note","agent_helper"]}')
+INSERT INTO entries VALUES (1, 1, '2026-12-25T10:00:00.000Z', 'settings', '{"agent":{"name":"keeper","description":"","prompt":"You keep notes.","tools":["note"],"agents":["helper"],"sampling":{"temperature":0},"schema":null},"delegates":[{"name":"helper","description":"Helps.","prompt":"","tools":null,"agents":[],"sampling":{},"schema":null}],"model":"bot","workspace":"/","builtin_tools":[],"deny":["shell"],"tools":["note","agent_helper"]}')
 INSERT INTO entries VALUES (2, 1, '2026-12-25T10:00:00.000Z', 'message', '{"role":"user","content":"Note three things."}')
 INSERT INTO entries VALUES (3, 1, '2026-12-25T10:00:01.000Z', 'message', '{"role":"assistant","content":"","reasoning":"One first.","calls":[{"id":"call_1","name":"note","arguments":"{\"text\": \"one\"}"}],"usage":{"prompt_tokens":90,"cached_tokens":0,"completion_tokens":20}}')
 INSERT INTO entries VALUES (4, 1, '2026-12-25T10:00:01.000Z', 'permission', '{"call":"call_1","name":"note","allowed":true,"by":"host"}')

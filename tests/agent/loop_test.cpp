@@ -141,15 +141,30 @@ TEST_F(Calls, AModelThatOnlyRepeatsItselfIsMadeToAnswer) {
     EXPECT_THAT(prompts_.back(), HasSubstr("using the results above: Work."));
 }
 
-TEST_F(Calls, ACallRunsAgainAfterANewOneButNotInACycle) {
-    const Texts replies{note("a"), note("b"), note("a"), note("b"), note("a"), "Finished."};
+TEST_F(Calls, ACallRunsAgainAfterAnotherUntilARoundRepeatsItself) {
+    const Texts replies{note("a"), note("b"), note("a"), note("b"), note("a"), note("b"), "Finished."};
     script(replies);
     run();
-    EXPECT_THAT(recorded("result", "status"), ElementsAre("ran", "ran", "ran", "repeated", "repeated"));
+    EXPECT_THAT(recorded("result", "status"), ElementsAre("ran", "ran", "ran", "ran", "repeated", "repeated"));
     script(replies);
     start(R"({"max_repeats": 1})");
     run();
     EXPECT_THAT(recorded("result", "status"), ::testing::Each("ran"));
+    script(replies);
+    start();
+    result_ = [this](const std::string& /*text*/) { return agent::Result{std::to_string(noted_.size())}; };
+    run();
+    EXPECT_THAT(recorded("result", "status"), ::testing::Each("ran"));
+}
+
+TEST_F(Calls, TheModelIsToldThatACallWithoutAReplyMayHaveRun) {
+    script({note("a"), "Finished."});
+    result_ = [](const std::string& /*text*/) -> agent::Result {
+        throw mcp::Unanswered(ErrorCode::Network, "it died");
+    };
+    run();
+    EXPECT_THAT(recorded("result", "status"), ElementsAre("lost"));
+    EXPECT_THAT(prompts_[1], HasSubstr("may or may not have run"));
 }
 
 TEST_F(Calls, AResultIsCappedRepairedAndHoldsNoControlToken) {
@@ -232,6 +247,28 @@ TEST_F(Leave, OnceIsForOneCallAndAlwaysForTheRest) {
     run();
     EXPECT_THAT(recorded("result", "status"), ElementsAre("ran", "denied", "ran", "ran"));
     EXPECT_FALSE(std::filesystem::exists(folder_.path() / "b"));
+}
+
+TEST_F(Leave, ADeniedCallIsNotAskedAgainUntilTheNextRun) {
+    script({write("a")});
+    start(R"({"builtin_tools": ["write_file"], "max_steps": 2})", false);
+    run();
+    start(R"({"resume": "last", "allow": "write_file", "max_steps": 1})", false);
+    run(std::nullopt);
+    EXPECT_THAT(recorded("result", "status"), ElementsAre("denied", "repeated", "ran"));
+}
+
+TEST(Patterns, AServersNameGrantsOnlyInTheLongForm) {
+    const auto offer = [](const char* name) {
+        return agent::Offer{{.name = "drop", .server = "search"}, name, "search__drop", Schema(Json::object())};
+    };
+    for (const char* name : {"drop", "search__drop"}) {
+        EXPECT_FALSE(offer(name).is_named_by("*search*"));
+        EXPECT_TRUE(offer(name).is_named_by("search__*"));
+        EXPECT_TRUE(offer(name).is_named_by("*"));
+        EXPECT_TRUE(offer(name).is_covered_by("drop"));
+    }
+    EXPECT_FALSE(offer("search__drop").is_named_by("drop"));
 }
 
 TEST_F(Leave, AToolThatCannotGetLeaveIsNotShown) {

@@ -84,6 +84,26 @@ TEST_F(Resuming, SettingsComeBackAndPermissionsDoNot) {
     }
 }
 
+TEST_F(Resuming, ADenialStays) {
+    script({"Hello."});
+    start(R"({"deny": "note"})");
+    run();
+    script({note("a"), "Finished."});
+    start(R"({"resume": "last", "allow": "*"})");
+    run();
+    EXPECT_THAT(recorded("permission", "by"), ElementsAre("deny"));
+}
+
+TEST_F(Interrupted, WithoutItsToolAnOpenCallWaitsAndNoCallBecomesTheAnswer) {
+    interrupt({note("a") + "\n" + note("b")});
+    const Json before = exported();
+    script({note("c")});
+    start(resume, false);
+    EXPECT_ERROR(run(std::nullopt), NotFound, "a call of note");
+    EXPECT_EQ(exported(), before);
+    EXPECT_THAT(run("Go on.")["answer"].get<std::string>(), Not(HasSubstr("tool_call")));
+}
+
 TEST_F(Resuming, AFinishedConversationGivesItsAnswerAndStaysAsItIs) {
     script({"Hello."});
     run();

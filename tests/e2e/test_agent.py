@@ -96,6 +96,7 @@ def test_without_a_terminal_the_answer_is_no(agents):
 @pytest.mark.parametrize(("typed", "by"), [(b"what\ny\n", "once"), (b"a\n", "always"), (b"\n", "no")])
 def test_a_terminal_is_asked(agents, typed, by):
     ours, theirs = pty.openpty()
+    os.write(ours, b"a\n")  # typed ahead, which answers nothing
     process = agents.start(*LIST, stdin=theirs, stderr=theirs)
     said = b""
     while process.poll() is None:
@@ -225,6 +226,19 @@ def test_a_mistake_is_named_and_nothing_is_recorded(agents, arguments, cause):
     assert agents.listed() == []
 
 
+def test_a_resumed_conversation_takes_tasks_from_a_pipe(agents):
+    agents.run("One", "--max-tokens", "1")
+    agents.run("--resume", "last", input="Two\n")
+    assert [entry["content"] for entry in agents.entries("message") if entry["role"] == "user"] == ["One", "Two"]
+
+
+def test_a_server_that_dies_costs_one_call(agents):
+    flags = [*agents.servers(sdk=mcp_servers.sdk()), "--require-tool", "--max-steps", "1", "--max-tokens", "40"]
+    ran = agents.run(*flags, "--allow", "crash", input="Call crash.\nCall crash again.\n")
+    assert "not offered" in ran.stderr
+    assert [entry["status"] for entry in agents.entries("result")] == ["lost", "lost"]
+
+
 def test_conversations_are_listed_and_deleted(agents):
     assert agents.conversations().stdout == "" and not agents.store.exists()
     for task in ("One \x1b[2J", "Two"):
@@ -235,4 +249,4 @@ def test_conversations_are_listed_and_deleted(agents):
     assert len(agents.listed()) == 2
     assert agents.conversations("delete", one).returncode == 0
     assert [each["id"] for each in agents.listed()] == [two]
-    assert agents.conversations("--store", "other.db", "show", two).returncode == 2
+    assert agents.conversations("--store", "other.db").returncode == 2
