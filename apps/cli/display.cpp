@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "base/stopwatch.h"
 #include "base/utf8.h"
 #include "cli/console.h"
 
@@ -46,8 +47,6 @@ private:
     bool plain_ = std::getenv("NO_COLOR") != nullptr;
 };
 
-double rate(std::size_t count, double ms) { return ms > 0 ? 1000 * static_cast<double>(count) / ms : 0; }
-
 std::string verdict_on_speculation(const Timings& timings, bool speculates) {
     if (!speculates) return "speculation is off";
     const auto steps = static_cast<double>(timings.steps);
@@ -72,10 +71,10 @@ std::string verdict_on_speculation(const Timings& timings, bool speculates) {
 std::string describe(const Timings& timings, const Engine& engine) {
     std::string text =
         fmt::format("prompt: {} tokens in {:.0f} ms, {:.1f} tokens/s; {} more came from the cache\n", timings.prompt_n,
-                    timings.prompt_ms, rate(timings.prompt_n, timings.prompt_ms), timings.cache_n);
+                    timings.prompt_ms, per_second(timings.prompt_n, timings.prompt_ms), timings.cache_n);
     text += fmt::format(
         "answer: {} tokens in {:.0f} ms, {:.1f} tokens/s; {} steps, {:.2f} tokens a step", timings.predicted_n,
-        timings.predicted_ms, rate(timings.predicted_n, timings.predicted_ms), timings.steps,
+        timings.predicted_ms, per_second(timings.predicted_n, timings.predicted_ms), timings.steps,
         static_cast<double>(timings.predicted_n) / static_cast<double>(std::max<std::size_t>(timings.steps, 1)));
     if (timings.retries > 0) text += fmt::format("; {} retries", timings.retries);
     return fmt::format("{}\n{}\nbatch invariance: {}\n", text, verdict_on_speculation(timings, engine.speculates()),

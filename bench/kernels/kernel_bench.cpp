@@ -29,7 +29,7 @@ std::byte* cold_memory(std::size_t bytes) {
     static std::size_t used = 0;
     if (used + bytes > pool_bytes) used = 0;
     std::byte* start = pool + used;
-    used += round_up(bytes, cache_line);
+    used += divide_up(bytes, cache_line) * cache_line;
     return start;
 }
 

@@ -80,21 +80,21 @@ std::optional<std::string> why_needless(const Transcript& transcript, const Call
     return last.size() == 1 ? reminder(*last[0]) : "You are repeating the same calls with the same results, so stop.";
 }
 
-bool is_stuck(const Transcript& transcript) {
+std::size_t idle_replies(const Transcript& transcript) {
     const std::vector<Turn>& turns = transcript.turns();
     std::set<std::string> seen;
-    std::size_t idle_replies = 0;
+    std::size_t count = 0;
     for (std::size_t turn = transcript.task(); turn < turns.size(); ++turn) {
         bool idle = !turns[turn].calls.empty();
         for (const Call& call : turns[turn].calls) idle &= !seen.insert(identity_of(call)).second && !has_run(call);
-        idle_replies = idle ? idle_replies + 1 : 0;
+        count = idle ? count + 1 : 0;
     }
-    return idle_replies >= 2;
+    return count;
 }
 
 Json request_for_answer(const Transcript& transcript) {
     constexpr std::size_t task_bytes = 200;
-    Json messages = transcript.messages(transcript.turns().size() - 2);
+    Json messages = transcript.messages(transcript.turns().size() - idle_replies(transcript));
     messages.push_back({{"role", "user"},
                         {"content", "Make no more calls. Answer, using the results above: " +
                                         clip(transcript.turns()[transcript.task()].content, task_bytes)}});

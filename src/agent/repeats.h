@@ -20,9 +20,9 @@ std::string identity_of(const Call& call);
 std::optional<std::string> why_needless(const Transcript& transcript, const Call& call, std::size_t allowed,
                                         std::size_t first_turn);
 
-// Whether the last two replies held nothing but earlier calls that did not run.
-bool is_stuck(const Transcript& transcript);
-// The messages for a model that is stuck: the task again, in place of the two replies that it would only copy.
+// How many of the last replies held nothing but repeats that did not run.
+std::size_t idle_replies(const Transcript& transcript);
+// The messages for a model that is stuck: the task again, in place of those replies, which it would only copy.
 Json request_for_answer(const Transcript& transcript);
 
 // The identities of the calls since the last answer that may or may not have run, delegated ones included.

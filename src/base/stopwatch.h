@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 
 namespace surefoot {
 
@@ -13,5 +14,7 @@ private:
     using Clock = std::chrono::steady_clock;
     Clock::time_point start_ = Clock::now();
 };
+
+inline double per_second(std::size_t count, double ms) { return ms > 0 ? 1000 * static_cast<double>(count) / ms : 0; }
 
 }  // namespace surefoot

@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/random.h"
+#include "base/stopwatch.h"
 #include "base/utf8.h"
 
 namespace surefoot {
@@ -20,9 +21,7 @@ double finite(float logprob) { return std::isfinite(logprob) ? logprob : -9999.0
 
 Json timings_json(const Timings& timings) {
     const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
-    const auto rate = [&](std::size_t count, double ms) {
-        return ms > 0 ? rounded(1000 * static_cast<double>(count) / ms) : 0;
-    };
+    const auto rate = [&](std::size_t count, double ms) { return rounded(per_second(count, ms)); };
     return {{"prompt_n", timings.prompt_n},
             {"cache_n", timings.cache_n},
             {"prompt_ms", rounded(timings.prompt_ms)},

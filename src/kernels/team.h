@@ -12,7 +12,6 @@ namespace surefoot::kernels {
 constexpr std::size_t cache_line = 64;
 
 constexpr std::size_t divide_up(std::size_t value, std::size_t divisor) { return (value + divisor - 1) / divisor; }
-constexpr std::size_t round_up(std::size_t value, std::size_t unit) { return divide_up(value, unit) * unit; }
 
 // Cuts items `first` to `last` of a grid that is `width` wide into runs, and calls work(row, first, last) for each.
 template <class Work>

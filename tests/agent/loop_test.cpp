@@ -139,6 +139,8 @@ TEST_F(Calls, AModelThatOnlyRepeatsItselfIsMadeToAnswer) {
     EXPECT_THAT(prompts_[2], HasSubstr("Its result was: noted a"));
     EXPECT_TRUE(prompts_.back().starts_with(prompts_[1]));
     EXPECT_THAT(prompts_.back(), HasSubstr("using the results above: Work."));
+    start(R"({"max_steps": 3})");
+    EXPECT_EQ(run()["outcome"], "done");
 }
 
 TEST_F(Calls, ACallRunsAgainAfterAnotherUntilARoundRepeatsItself) {

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -58,9 +59,34 @@ def test_sampling_flags_take_effect(run):
 
     greedy = story()
     assert story("--temperature", 1, "--seed", 1) == story("--temperature", 1, "--seed", 1) != greedy
-    assert story("--temperature", 1, "--top-k", 1) == greedy
+    for narrow in (["--top-k", 1], ["--top-p", 0.001], ["--min-p", 1]):
+        assert story("--temperature", 1, "--seed", 1, *narrow) == greedy
     assert story("--stop", greedy[10:13]) == greedy[: greedy.index(greedy[10:13])] + "\n"
     assert len(set(story("--logit-bias", "100=100").strip())) == 1
+
+
+def test_penalty_flags_take_effect(run):
+    def echo(*flags):
+        return run("ha ha ha ha ha ha", "--raw", "--max-tokens", 12, "--ctx", 64, *flags)[1]
+
+    assert echo() == echo("--repeat-penalty", 9, "--repeat-last-n", 0) == " ha" * 12 + "\n"
+    for penalty in (["--repeat-penalty", 9], ["--frequency-penalty", 2]):
+        assert echo(*penalty).count(" ha") < 12
+
+
+def test_the_reasoning_budget_ends_a_thought_and_verbose_shows_the_log(run, tmp_path):
+    (tmp_path / "t.jinja").write_text("{{ messages[0].content }}<think>")
+    flags = ["--chat-template", tmp_path / "t.jinja", "--choice", "Paris", "--reasoning-budget"]
+    thoughts = [run(QUESTION, *flags, budget)[1:] for budget in (0, 3)]
+    assert [out for out, _ in thoughts] == ["Paris\n", "Paris\n"]
+    assert thoughts[0][1] == "" and 0 < len(thoughts[1][1].strip()) < 40
+    assert "llama_" in run(QUESTION, *flags, 0, "--verbose")[2]
+
+
+def test_reset_starts_a_chat_afresh(run):
+    err = run("--stats", "--max-tokens", 1, command="chat", stdin=b"Hi\nHi\n/reset\nHi\n")[2]
+    lengths = [int(new) + int(old) for new, old in re.findall(r"prompt: (\d+) tokens.*; (\d+) more", err)]
+    assert lengths[0] == lengths[2] < lengths[1]
 
 
 def test_the_system_message_and_the_template_shape_the_prompt(run, tmp_path):

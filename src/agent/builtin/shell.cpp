@@ -22,7 +22,7 @@ constexpr std::size_t head_bytes = 2500;
 constexpr std::size_t tail_bytes = 4500;
 
 // The start and the end of an output of any length.
-class Transcript {
+class Excerpt {
 public:
     void add(std::string_view bytes) {
         text_ += stream_.push(bytes);
@@ -58,11 +58,11 @@ Result run_shell(const std::string& command, const std::filesystem::path& folder
     Process process({.command = {shell_program(), "-c", "--", command}, .folder = folder, .merge_errors = true});
     process.close_input();
     const Stopwatch clock;
-    Transcript transcript;
+    Excerpt excerpt;
     std::string fault;
     for (bool ended = false; !ended && fault.empty();) {
         const Process::Output output = process.read(50ms);
-        transcript.add(output.out);
+        excerpt.add(output.out);
         ended = output.ended;
         if (ended) {
             if (!process.succeeded()) fault = "Ended with " + process.ending();
@@ -74,7 +74,7 @@ Result run_shell(const std::string& command, const std::filesystem::path& folder
     }
     process.stop(100ms);
 
-    const std::string text = transcript.finish();
+    const std::string text = excerpt.finish();
     if (fault.empty()) return {text.empty() ? "[Done, with no output]" : text};
     return {fmt::format("{}{}[{}]", text, text.empty() || text.ends_with('\n') ? "" : "\n", fault), true};
 }
