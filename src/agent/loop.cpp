@@ -117,7 +117,8 @@ bool Loop::compact(bool utmost) {
 
 std::optional<Outcome> Loop::generate(Generation& generation) {
     if (std::optional<Outcome> end = run_.budget.exhaustion()) return end;
-    const bool stuck = idle_replies(transcript()) >= (run_.budget.steps + 1 < run_.options.limits.steps ? 2 : 1);
+    const std::size_t idle = std::min(idle_replies(transcript()), transcript().turns().size() - first_turn_);
+    const bool stuck = idle >= (run_.budget.steps + 1 < run_.options.limits.steps ? 2 : 1);
     Json messages = generator_.with_system(stuck ? request_for_answer(transcript()) : transcript().messages());
     Json sampling = Json::object();
     std::optional<std::string> veto;
