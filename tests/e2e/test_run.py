@@ -66,12 +66,13 @@ def test_sampling_flags_take_effect(run):
 
 
 def test_penalty_flags_take_effect(run):
-    def echo(*flags):
-        return run("ha ha ha ha ha ha", "--raw", "--max-tokens", 12, "--ctx", 64, *flags)[1]
+    def story(*flags):
+        return run("Once upon a time", "--raw", "--max-tokens", 24, "--ctx", 64, *flags)[1]
 
-    assert echo() == echo("--repeat-penalty", 9, "--repeat-last-n", 0) == " ha" * 12 + "\n"
-    for penalty in (["--repeat-penalty", 9], ["--frequency-penalty", 2]):
-        assert echo(*penalty).count(" ha") < 12
+    greedy = story()
+    assert story("--repeat-penalty", 9, "--repeat-last-n", 0) == greedy
+    for penalty in (["--repeat-penalty", 9], ["--frequency-penalty", 2], ["--presence-penalty", 2]):
+        assert story(*penalty).count("young man") < greedy.count("young man")
 
 
 def test_the_reasoning_budget_ends_a_thought_and_verbose_shows_the_log(run, tmp_path):
