@@ -10,7 +10,7 @@ foreach(source extract.c processor.cpp)
     cmake_path(GET source STEM name)
     add_executable(example_${name} ${PROJECT_SOURCE_DIR}/examples/${source})
     target_link_libraries(example_${name} PRIVATE surefoot_capi)
-    target_compile_options(example_${name} PRIVATE -Wall -Wextra -Wconversion -Wshadow -pedantic-errors
-        $<$<BOOL:${SUREFOOT_WERROR}>:-Werror>)
+    target_compile_options(example_${name} PRIVATE -Wall -Wextra -Wshadow -pedantic-errors
+        $<$<COMPILE_LANGUAGE:CXX>:-Wconversion> $<$<BOOL:${SUREFOOT_WERROR}>:-Werror>)
     set_target_properties(example_${name} PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF CXX_STANDARD 17)
 endforeach()

@@ -80,7 +80,7 @@ TEST_F(Requests, AProcessorSeesEachTokenOnceInOrder) {
     std::vector<std::size_t> lengths;
     const auto processor = [&](std::span<float> logits, std::span<const Token> tokens) {
         lengths.push_back(tokens.size());
-        logits[static_cast<std::size_t>(tokens.back() + 1)] = 1e9F;
+        logits[static_cast<std::size_t>(tokens.back()) + 1] = 1e9F;
     };
     const std::string body = R"({"max_tokens": 4, "prompt": [1, )" + std::to_string(byte_token('a')) + "]}";
     EXPECT_EQ(text_of(load(write()).completion(body, processor).response()), "bcde");
