@@ -10,7 +10,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 # Most of a file's compile time goes to templates that its neighbours instantiate too. A wheel is built only once.
-option(CMAKE_UNITY_BUILD "Compile each folder as one unit: a first build is faster, and a rebuild slower" ${SKBUILD})
+if(SKBUILD AND NOT DEFINED CMAKE_UNITY_BUILD)
+    set(CMAKE_UNITY_BUILD ON)
+endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_program(SUREFOOT_CCACHE ccache)
