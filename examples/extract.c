@@ -42,7 +42,7 @@ int main(int argc, char** argv) {
     if (status == SUREFOOT_OK) {
         puts(response);
     } else {
-        fprintf(stderr, "%s: %s\n", surefoot_status_name(status), surefoot_last_error());
+        fprintf(stderr, "%s: %s\n", surefoot_status_name((int)status), surefoot_last_error());
     }
 
     surefoot_free(response);

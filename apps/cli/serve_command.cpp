@@ -18,7 +18,7 @@ namespace surefoot::cli {
 namespace {
 
 // Conversations that keep their cached prefix beside those that are running.
-constexpr std::size_t spare_slots = 4;
+constexpr std::size_t cache_slots = 4;
 
 // A signal handler may do little more than write to a pipe.
 class StopSignal {
@@ -56,7 +56,7 @@ private:
 int serve(const ModelFlags& model, const server::ServerOptions& options) {
     std::unique_ptr<Service> service;
     server::Server server(options);
-    service = open_service(model, spare_slots);
+    service = open_service(model, cache_slots);
     if (!server::is_loopback(options.host) && options.api_key.empty()) {
         log(LogLevel::Warning, "anyone who can reach this address can use the model; consider --api-key");
     }

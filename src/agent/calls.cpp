@@ -105,7 +105,7 @@ std::optional<Outcome> Loop::delegate(const Call& call, const Offer& offer, cons
         begun ? run_.store.open(*begun)
               : run_.store.create({profile.name, run_.service.name(), conversation_->id(), call.id},
                                   {message_entry({Turn::Kind::Task, task})});
-    const Outcome outcome = loop.work(conversation, std::nullopt);
+    Outcome outcome = loop.work(conversation, std::nullopt);
     if (outcome.ending == Ending::Done) {
         conclude(call, arguments, Status::Ran, {outcome.text});
         return std::nullopt;

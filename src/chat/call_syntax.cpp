@@ -52,18 +52,18 @@ constexpr std::array<CallSyntax, 6> native{{
     {.name = "llama3", .before_name = name_key, .before_arguments = R"(", "parameters": )", .after_arguments = "}"},
 }};
 
-constexpr CallSyntax generic{.name = "generic",
-                             .trigger = "<tool_call>",
-                             .before_name = name_key,
-                             .before_arguments = arguments_key,
-                             .after_arguments = "}</tool_call>",
-                             .next = "\n<tool_call>{\"name\": \""};
+constexpr CallSyntax generic_calls{.name = "generic",
+                                   .trigger = "<tool_call>",
+                                   .before_name = name_key,
+                                   .before_arguments = arguments_key,
+                                   .after_arguments = "}</tool_call>",
+                                   .next = "\n<tool_call>{\"name\": \""};
 
 }  // namespace
 
 std::span<const CallSyntax> native_syntaxes() { return native; }
 
-const CallSyntax& generic_syntax() { return generic; }
+const CallSyntax& generic_syntax() { return generic_calls; }
 
 std::string write_call_start(const CallSyntax& syntax, std::string_view name, const Json& arguments) {
     return fmt::format("{}{}{}{}{}", syntax.trigger, syntax.before_name, name, syntax.before_arguments,
