@@ -30,6 +30,7 @@ endfunction()
 # traits.cpp defines the base classes of src/kernels' extension.
 add_library(ggml_cpu_variants STATIC cpu_variants.cpp ${folder}/ggml-cpu/traits.cpp)
 compile_like_ggml_cpu(ggml_cpu_variants)
+target_include_directories(ggml_cpu_variants SYSTEM PRIVATE $<TARGET_PROPERTY:ggml-cpu,INCLUDE_DIRECTORIES>)
 target_link_libraries(ggml_cpu_variants PRIVATE ggml-base)
 
 # add_variant(NAME FLAGS [OTHER]) adds a copy, which takes its general part from the variant OTHER if that is given.
