@@ -42,7 +42,8 @@ std::string variable_of(const std::string& key) {
 std::optional<Default> from_environment(const Setting& setting) {
     Default found{.origin = variable_of(setting.key)};
     const std::string text = first_of({found.origin.c_str()});
-    if (text.empty()) return std::nullopt;
+    // Kubernetes sets SUREFOOT_PORT to tcp://HOST:PORT in every pod beside a service named surefoot.
+    if (text.empty() || (setting.key == "port" && text.starts_with("tcp://"))) return std::nullopt;
     if (!takes_default(setting.key)) {
         throw Error(ErrorCode::InvalidInput, fmt::format("{}: --{} {}", found.origin, setting.key, not_a_default));
     }

@@ -117,7 +117,7 @@ typedef struct surefoot_engine_options {
     surefoot_progress_callback progress;
     void* progress_user;
     uint32_t flags;       /* SUREFOOT_ENGINE_ values, or-ed */
-    uint32_t threads;     /* by default, every core */
+    uint32_t threads;     /* by default, every physical core within the container's quota */
     uint32_t context;     /* tokens for all requests together; by default at most 8192, or 16384 with `parallel` */
     uint32_t parallel;    /* requests that run at once, by default one; others wait */
     uint32_t spare_slots; /* further conversations whose prefixes stay cached */

@@ -62,8 +62,12 @@ def pull(model: c.StrPath, *, progress: Callable[[Progress], object] | None = No
 def _chat_body(messages: Messages, fields: Json) -> Json:
     if isinstance(messages, Mapping):
         raise TypeError("messages must be a str or a list of messages, not one message")
-    body = {"messages": [{"role": "user", "content": messages}] if isinstance(messages, str) else list(messages)}
+    body: Json = {"messages": [{"role": "user", "content": messages}] if isinstance(messages, str) else list(messages)}
     body |= fields
+    for name in ("json_schema", "response_format"):
+        if isinstance(fields.get(name), type):
+            schema = schema_and_reader(fields[name])[0]
+            body[name] = schema if name == "json_schema" else {"type": "json_schema", "json_schema": {"schema": schema}}
     if fields.get("tools"):
         body["tools"] = [
             {"type": "function", "function": Tool(tool).definition} if callable(tool) else tool
@@ -153,7 +157,7 @@ class Model(Resource):
         It is greedy unless `temperature` says otherwise. An answer that was cut short raises IncompleteAnswer, and one
         that a validator of the type refuses raises pydantic.ValidationError.
         """
-        _refuse(fields, "extract", "stream", "n", "tools", "json_schema")
+        _refuse(fields, "extract", "stream", "n", "stop", "tools", "json_schema")
         schema, read = schema_and_reader(output)
         defaults = {"temperature": 0} if "max_completion_tokens" in fields else _EXTRACT_DEFAULTS
         body = _chat_body(messages, defaults | fields | {"json_schema": schema})

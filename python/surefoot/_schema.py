@@ -6,32 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import pydantic
-from pydantic.json_schema import GenerateJsonSchema
 
 from . import _library as c
 from ._handle import Handle
-
-
-class SchemaWriter(GenerateJsonSchema):
-    """Leaves out what only costs tokens: the titles of fields, and keys that Pydantic would throw away."""
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-    def model_schema(self, schema: Any) -> dict[str, Any]:
-        return _closed(super().model_schema(schema))
-
-    def dataclass_schema(self, schema: Any) -> dict[str, Any]:
-        return _closed(super().dataclass_schema(schema))
-
-    def typed_dict_schema(self, schema: Any) -> dict[str, Any]:
-        return _closed(super().typed_dict_schema(schema))
-
-
-def _closed(schema: dict[str, Any]) -> dict[str, Any]:
-    if "properties" in schema:
-        schema.setdefault("additionalProperties", False)
-    return schema
+from ._schema_writer import SchemaWriter
 
 
 def schema_and_reader(output: Any) -> tuple[Mapping[str, Any], Callable[[str], Any]]:

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+import sys
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -10,7 +11,7 @@ import pydantic
 import pydantic_core
 
 from ._errors import ToolError
-from ._schema import SchemaWriter
+from ._schema_writer import SchemaWriter
 
 _SECTION = re.compile(
     r"^(?:(?:Args|Arguments|Parameters|Returns|Yields|Raises):$|\w[\w ]*\n-{3,}$|:(?:param|returns?|raises)\b)", re.M
@@ -30,6 +31,17 @@ def _description(sections: str, name: str) -> str | None:
     return None
 
 
+def _type_of(parameter: inspect.Parameter, function: Any, name: str) -> Any:
+    """Only parameters are evaluated: a return type is often imported for the type checker alone."""
+    if not isinstance(parameter.annotation, str):
+        return Any if parameter.annotation is parameter.empty else parameter.annotation
+    scope = getattr(inspect.unwrap(function), "__globals__", None) or vars(sys.modules[function.__module__])
+    try:
+        return eval(parameter.annotation, scope)
+    except NameError as error:
+        raise TypeError(f"the type of {parameter.name} in the tool {name} is unknown at run time: {error}") from None
+
+
 class Tool:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
@@ -42,7 +54,7 @@ class Tool:
             raise TypeError("a lambda has no name for the model to call; use def")
         if inspect.iscoroutinefunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"the tool {name} is async; wrap it in a plain function, as with asyncio.run")
-        docstring = inspect.getdoc(named) or ""
+        docstring = inspect.cleandoc(named.__doc__ or "") if inspect.isclass(named) else inspect.getdoc(named) or ""
         start = match.start() if (match := _SECTION.search(docstring)) else len(docstring)
 
         # What a partial has bound is the host's choice, and must not become the model's.
@@ -50,7 +62,7 @@ class Tool:
         self._function = function
         self._parameters = [
             parameter
-            for parameter in inspect.signature(function, eval_str=True).parameters.values()
+            for parameter in inspect.signature(function).parameters.values()
             if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD) and parameter.name not in bound
         ]
         # Fields are numbered, since a parameter may have a name that Pydantic reserves.
@@ -59,7 +71,7 @@ class Tool:
             text = _description(docstring[start:], parameter.name)
             notes: dict[str, Any] = {"description": text} if text else {}
             field = pydantic.Field(alias=parameter.name, **notes)
-            kind = Any if parameter.annotation is parameter.empty else parameter.annotation
+            kind = _type_of(parameter, named, name)
             default = ... if parameter.default is parameter.empty else parameter.default
             fields[f"field{number}"] = (Annotated[kind, field], default)
         try:
@@ -87,6 +99,8 @@ class Tool:
         if inspect.iscoroutine(result):
             result.close()
             raise TypeError(f"the tool {self.definition['name']} returned a coroutine; run it, as with asyncio.run")
+        if isinstance(result, bytes | bytearray):
+            return result.decode(errors="replace")
         return result if isinstance(result, str) else pydantic_core.to_json(result, fallback=_plain).decode()
 
 

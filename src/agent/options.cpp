@@ -85,6 +85,8 @@ Options read_options(const Json& given) {
         options.shell_timeout = std::chrono::seconds(*seconds);
     if (options.workspace == "") throw fields.error("workspace", "must name a folder");
     if (options.resume && options.store.empty()) throw fields.error("resume", "needs a store");
+    if (const Json stray = read_sampling(fields); !stray.empty())
+        throw fields.error(stray.begin().key(), "belongs inside the option sampling");
     fields.refuse_others();
     return options;
 }

@@ -267,6 +267,7 @@ TEST_F(BuiltinTools, AListShowsOneFolderOrWhatAGlobMatches) {
     EXPECT_EQ(list("src"), "src/b.txt\nsrc/deep/\n");
     EXPECT_EQ(list("none"), "[The folder is empty]\n");
     EXPECT_EQ(list(".", "*.txt"), "ab.txt\nb.txt\nsrc/b.txt\n");
+    EXPECT_EQ(list("src", "*.{txt,h}"), "src/b.txt\nsrc/deep/c.h\n");
     EXPECT_EQ(list(".", "**/b.txt"), "b.txt\nsrc/b.txt\n");
     EXPECT_EQ(list(".", "./src/*.*"), "src/b.txt\n");
     EXPECT_EQ(list(".", "src/**/*.*"), "src/b.txt\nsrc/deep/c.h\n");

@@ -110,6 +110,7 @@ TEST_F(Outcomes, WhatCannotStartIsAnErrorAndRecordsNothing) {
     start(R"({"require_tool": true})", false);
     EXPECT_ERROR(run(), InvalidInput, "there is no tool");
     EXPECT_ERROR(start(R"({"max_step": 1})"), Unsupported, "max_step");
+    EXPECT_ERROR(start(R"({"seed": 1})"), InvalidInput, "seed belongs inside");
     EXPECT_ERROR(start(R"({"sampling": {"stop": "x"}})"), Unsupported, "sampling.stop");
     EXPECT_ERROR(start(R"({"builtin_tools": ["browser"]})"), InvalidInput, "browser");
     EXPECT_THAT(agent::Store(store_file()).list(), IsEmpty());

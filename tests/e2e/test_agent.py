@@ -5,7 +5,9 @@ import json
 import os
 import pty
 import random
+import re
 import select
+import shlex
 import signal
 import sqlite3
 import subprocess
@@ -72,6 +74,14 @@ def test_the_model_completes_a_task_through_an_official_server(agents):
     assert "is 42" in agents.entries("result")[0]["result"]
     assert [(each["state"], each["task"]) for each in agents.listed()] == [("done", SUM)]
     assert "call: get-sum" in agents.conversations("show", agents.listed()[0]["id"][:6]).stdout
+
+
+def test_the_agent_of_the_readme_lists_the_examples(agents):
+    root = Path(__file__).resolve().parents[2]
+    command = re.search(r"^build/surefoot agent (.*\\\n.*)", (root / "README.md").read_text(), re.MULTILINE)[1]
+    agents.options["cwd"] = root
+    done = agents.run(*shlex.split(command.replace("\\\n", ""))[1:])
+    assert done.returncode == 0 and "booking.txt" in done.stdout
 
 
 def test_servers_that_share_names_are_told_apart_and_a_broken_one_is_left_out(agents):

@@ -128,6 +128,7 @@ def test_a_fault_is_named_with_its_line(run, text, complaint):
 
 def test_a_fault_in_a_variable_names_it(run):
     assert "SUREFOOT_CTX: --ctx" in run(None, "run", "absent.gguf", QUESTION, SUREFOOT_CTX="many")[2]
+    assert "absent.gguf" in run(None, "serve", "absent.gguf", SUREFOOT_PORT="tcp://127.0.0.1:8080")[2]
     assert "SUREFOOT_JSON: --json describes one run" in run(None, "run", "absent.gguf", QUESTION, SUREFOOT_JSON=1)[2]
 
 

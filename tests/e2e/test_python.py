@@ -1,13 +1,17 @@
 """The Python package's models, streams, processors, sequences and schemas, on the trained model."""
 
+import contextlib
 import copy
 import dataclasses
 import datetime
+import enum
+import json
 import logging
 import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal
+from decimal import Decimal
+from typing import Annotated, Literal
 
 import numpy as np
 import pydantic
@@ -57,6 +61,52 @@ def test_keys_that_a_type_would_throw_away_are_not_allowed():
     visit = {"city": "Paris", "date": "2027-05-14"}
     assert sf.Schema(Open).check({"visit": visit, "more": 1}) is None
     assert sf.Schema(Open).check({"visit": visit | {"more": 1}}).keyword == "additionalProperties"
+
+
+class Cat(pydantic.BaseModel):
+    kind: Literal["cat"] = "cat"
+
+
+class Dog(pydantic.BaseModel):
+    kind: Literal["dog"] = "dog"
+
+
+class Rank(enum.IntEnum):
+    FIRST = 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "allowed", "refused"),
+    [
+        (Annotated[Cat | Dog, pydantic.Field(discriminator="kind")], {"kind": "dog"}, {}),
+        (Decimal, "-0.123456789012345678", "$12.50"),
+        (Annotated[Decimal, pydantic.Field(max_digits=4, decimal_places=2)], "12.50", "112.5"),
+        (Annotated[Decimal, pydantic.Field(le=10, decimal_places=2)], 9.99, 9.999),
+        (Annotated[Decimal, pydantic.Field(le=10)], 10, "11"),
+        (datetime.datetime, "2027-05-14T15:30:00", "2027-05-14T25:30:00"),
+        (datetime.time, "15:30:00+09:00", "soon"),
+        (pydantic.NaiveDatetime, "2027-05-14T15:30", "2027-05-14T15:30:00Z"),
+        (pydantic.AwareDatetime, "2027-05-14T15:30:00Z", "2027-05-14T15:30:00"),
+        (dict[int, bool], {"-1": True}, {"one": True}),
+        (dict[Rank, bool], {"1": True}, {"2": True}),
+        (dict[Annotated[str, pydantic.Field(pattern="^[A-Z]{3}$")], bool], {"EUR": True}, {"euro": True}),
+        (Annotated[int, pydantic.AfterValidator(abs), pydantic.Field(le=5)], 5, 6),
+        (pydantic.UUID4, "12345678-1234-4234-8234-123456789abc", "12345678-1234-1234-8234-123456789abc"),
+        (pydantic.create_model("Limit", most=(float, float("inf"))), {"most": 1}, {"most": "1"}),
+    ],
+)
+def test_a_types_schema_allows_what_pydantic_takes(loaded, kind, allowed, refused):
+    schema = sf.Schema(kind)
+    assert schema.check(allowed) is None and schema.check(refused) is not None
+    pydantic.TypeAdapter(kind).validate_json(json.dumps(allowed))
+    # No ValidationError, whatever the model makes of it.
+    with contextlib.suppress(sf.IncompleteAnswer):
+        loaded.extract(kind, f"Repeat this: {refused}", max_tokens=45)
+
+
+def test_a_class_is_a_response_format(loaded):
+    for name in ("response_format", "json_schema"):
+        Visit.model_validate_json(content(loaded.chat("Paris, 2027-05-14", temperature=0, **{name: Visit})))
 
 
 def test_extract_never_returns_what_is_cut_short_or_refused_by_a_validator(loaded):

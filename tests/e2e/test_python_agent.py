@@ -83,6 +83,21 @@ def test_arguments_are_converted_and_results_become_json():
         tool(b'{"room": "suite", "_guests": [{"born": "2000-02-31"}], "model_config": null}')
 
 
+def test_only_the_parameters_types_must_exist_at_run_time():
+    def fetch(day: "datetime.date") -> "Unimported":  # noqa: F821
+        return b"day \xff" + bytes([48 + day.day])
+
+    def broken(table: "Unimported"): ...  # noqa: F821
+
+    class Order(pydantic.BaseModel):
+        item: str
+
+    assert Tool(fetch)(b'{"day": "2027-05-04"}') == "day \ufffd4"
+    assert Tool(Order).definition["description"] == ""
+    with pytest.raises(TypeError, match="table in the tool broken"):
+        Tool(broken)
+
+
 def test_what_cannot_be_a_tool_is_refused():
     async def later():
         pass

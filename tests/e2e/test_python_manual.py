@@ -1,4 +1,4 @@
-"""The Python examples, and the samples in docs/python.md."""
+"""The Python examples, and the samples in the manual."""
 
 import re
 
@@ -13,8 +13,9 @@ def scratch(tmp_path, monkeypatch, model):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_samples_of_the_manual_print_what_they_say():
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL))
+@pytest.mark.parametrize("page", ["docs/python.md", "README.md"])
+def test_the_samples_of_the_manual_print_what_they_say(page):
+    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
     status, out, err = run_python("-c", code)
     assert (status, err) == (0, "")
     promised = re.findall(r"^print\(.*\)  # (.*)$", code, re.MULTILINE)

@@ -116,6 +116,19 @@ private:
     bool full_ = false;
 };
 
+// fnmatch, and one list of alternatives as in *.{txt,md}.
+bool name_matches(const std::string& pattern, const std::string& name) {
+    const auto matches = [&](const std::string& plain) { return fnmatch(plain.c_str(), name.c_str(), 0) == 0; };
+    const std::size_t open = pattern.find('{');
+    const std::size_t close = pattern.find('}', open);
+    for (std::size_t at = open, end = 0; close != std::string::npos && at < close; at = end) {
+        end = std::min(pattern.find(',', at + 1), close);
+        if (matches(pattern.substr(0, open) + pattern.substr(at + 1, end - at - 1) + pattern.substr(close + 1)))
+            return true;
+    }
+    return matches(pattern);
+}
+
 // Matches the last names of a path. "**" stands for any number of names, even none.
 class Glob {
 public:
@@ -132,8 +145,7 @@ public:
         for (const std::string& part : parts_) {
             std::vector<bool> next{part == "**" && reached[0]};
             for (std::size_t n = 0; n < names.size(); ++n) {
-                next.push_back(part == "**" ? next[n] || reached[n + 1]
-                                            : reached[n] && fnmatch(part.c_str(), names[n].c_str(), 0) == 0);
+                next.push_back(part == "**" ? next[n] || reached[n + 1] : reached[n] && name_matches(part, names[n]));
             }
             reached = std::move(next);
         }
