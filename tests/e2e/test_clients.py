@@ -66,8 +66,10 @@ def test_parse_gives_a_pydantic_object(client):
 def test_a_tool_round_trip_reuses_the_first_turn(client):
     messages = user("What is the weather in Paris?")
     options = {"tools": [WEATHER], "parallel_tool_calls": False, **GREEDY}
-    with client.chat.completions.stream(messages=messages, tool_choice="required", **options) as stream:
-        first = stream.get_final_completion().choices[0]
+    forced = {"tool_choice": "required", "stream_options": {"include_usage": True}}
+    with client.chat.completions.stream(messages=messages, **forced, **options) as stream:
+        completion = stream.get_final_completion()
+    first = completion.choices[0]
     (call,) = first.message.tool_calls
     assert (first.finish_reason, call.function.name) == ("tool_calls", "get_weather")
     assert json.loads(call.function.arguments) == {"city": "Paris"}
@@ -75,7 +77,8 @@ def test_a_tool_round_trip_reuses_the_first_turn(client):
     messages += [first.message, {"role": "tool", "tool_call_id": call.id, "content": "Sunny, 21 degrees."}]
     second = client.chat.completions.create(messages=messages, **options)
     assert second.choices[0].message.content or second.choices[0].message.tool_calls
-    assert second.usage.prompt_tokens - second.usage.prompt_tokens_details.cached_tokens < 50
+    # The grammar dictates what follows the city, so those few tokens were never computed.
+    assert second.usage.prompt_tokens_details.cached_tokens >= completion.usage.total_tokens - 10
 
 
 def test_completions_with_seeds_and_log_probabilities(client):

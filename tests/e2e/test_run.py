@@ -67,12 +67,16 @@ def test_sampling_flags_take_effect(run):
 
 def test_penalty_flags_take_effect(run):
     def story(*flags):
-        return run("Once upon a time", "--raw", "--max-tokens", 24, "--ctx", 64, *flags)[1]
+        return run("Once upon a time", "--raw", "--max-tokens", 40, "--ctx", 64, *flags)[1]
+
+    def repeats(text):
+        words = re.findall(r"\w+", text)
+        return len(words) - len(set(words))
 
     greedy = story()
     assert story("--repeat-penalty", 9, "--repeat-last-n", 0) == greedy
     for penalty in (["--repeat-penalty", 9], ["--frequency-penalty", 2], ["--presence-penalty", 2]):
-        assert story(*penalty).count("young man") < greedy.count("young man")
+        assert repeats(story(*penalty)) < repeats(greedy)
 
 
 def test_the_reasoning_budget_ends_a_thought_and_verbose_shows_the_log(run, tmp_path):
