@@ -5,12 +5,12 @@ the callback's first `try`. Signals never reach a worker. So the caller stays in
 user's functions run with the caller's thread and context, and with no C++ frame beneath them.
 """
 
-import contextlib
+import ctypes
 import os
 import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from ._errors import Error
@@ -38,14 +38,13 @@ def stop_if_exiting() -> None:
         raise SystemExit
 
 
-@contextlib.contextmanager
-def on_engine_thread() -> Iterator[None]:
-    """Calls stay on this thread meanwhile, so that the library can refuse those that would wait for it."""
-    _local.direct = True
-    try:
-        yield
-    finally:
-        _local.direct = False
+def adopt_engine_thread() -> None:
+    """Calls from this thread stay on it, so that the library can refuse those that would wait for it."""
+    if not hasattr(_local, "direct"):
+        _local.direct = True
+        # Python builds a foreign thread's state for each callback, and drops it with its last claim. This claim is
+        # never given back, which costs some 20 KB for each engine.
+        ctypes.pythonapi.PyGILState_Ensure()
 
 
 def _work(jobs: queue.SimpleQueue[_Job]) -> None:

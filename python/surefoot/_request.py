@@ -11,7 +11,7 @@ from . import _library as c
 from ._errors import Error
 from ._handle import Handle, Resource
 from ._processor import LogitsProcessor, copy_tokens, process
-from ._relay import on_engine_thread
+from ._relay import adopt_engine_thread
 
 T = TypeVar("T")
 
@@ -34,8 +34,8 @@ def _on_logits(key: int, address: int, size: int, tokens: int | None, count: int
     if attached is None:
         return 1
     try:
-        with on_engine_thread():
-            process(attached.processor, address, size, copy_tokens(tokens, count))
+        adopt_engine_thread()
+        process(attached.processor, address, size, copy_tokens(tokens, count))
     except BaseException as error:
         attached.error = error
         return 1

@@ -256,6 +256,17 @@ def test_a_processor_cannot_wait_for_its_own_engine(loaded):
     assert texts == [LETTERS]
 
 
+def test_a_processor_keeps_its_thread_local_state(loaded):
+    local, counts = threading.local(), []
+
+    def count(*_):
+        local.calls = getattr(local, "calls", 0) + 1
+        counts.append(local.calls)
+
+    loaded.complete(LETTERS, max_tokens=3, temperature=0, processor=count)
+    assert counts == [1, 2, 3]
+
+
 def test_a_sequence_is_truncated_frozen_and_resumed(loaded, tmp_path):
     def finish(sequence):
         while not sequence.finish_reason:
