@@ -74,7 +74,7 @@ public:
             print_note(fmt::format("replies: {}\n{}", outcome.steps, describe(outcome.timings, service_->engine())));
         if (outcome.ending == agent::Ending::Done) return exit_success;
         const bool failed = outcome.ending == agent::Ending::Failed;
-        print_note(fmt::format("{}: {}; go on with the same options and --resume {}\n", failed ? "error" : "stopped",
+        print_note(fmt::format("{}: {}\nto go on, give your options and --resume {}\n", failed ? "error" : "stopped",
                                printable(outcome.text), outcome.conversation));
         return failed ? exit_error : exit_negative;
     }

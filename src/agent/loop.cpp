@@ -101,8 +101,10 @@ std::optional<Outcome> Loop::step() {
     if (run_.budget.interrupted() || run_.budget.tokens_left() == 0) return run_.budget.exhaustion();
     const bool filled = spent.cache_n + spent.prompt_n + spent.predicted_n >= generator_.context();
     if (filled && (run_.budget.exhaustion() || compact(true))) return std::nullopt;
-    return Outcome{Ending::TokenLimit, fmt::format("a reply was cut short after {} tokens by {}", spent.predicted_n,
-                                                   filled ? "the end of the context" : "max_tokens")};
+    return Outcome{Ending::TokenLimit,
+                   fmt::format("a reply was cut short after {} tokens by {}; raise that, or the temperature if the "
+                               "model was repeating itself",
+                               spent.predicted_n, filled ? "the end of the context" : "max_tokens")};
 }
 
 bool Loop::compact(bool utmost) {

@@ -414,7 +414,7 @@ TEST_F(Compaction, AReplyThatFillsTheContextIsTriedAgainWithMoreRoom) {
     EXPECT_EQ(run("The task.")["answer"], answer);
     EXPECT_EQ(recorded("discarded", "kind").size(), 1);
     script({std::string(3000, 'x')}, 1400);
-    EXPECT_THAT(run("Another.")["reason"].get<std::string>(), HasSubstr("the end of the context"));
+    EXPECT_THAT(run("Another.")["reason"].get<std::string>(), HasSubstr("the end of the context; raise that"));
 }
 
 TEST_F(Compaction, ALongTalkKeepsItsFirstAndItsLatestTask) {
