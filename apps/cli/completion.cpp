@@ -86,9 +86,8 @@ std::vector<Candidate> values_of(const CLI::Option& option) {
     if (type == "MODEL" || name == "MODEL" || name == "TARGET" || name == "DRAFT") return stored_models();
     std::vector<Candidate> values;
     if (const std::size_t open = type.find('{'); open != std::string::npos) {
-        for (std::string& value : CLI::detail::split(type.substr(open + 1, type.find('}') - open - 1), ',')) {
-            values.push_back({std::move(value)});
-        }
+        const std::string choices = type.substr(open + 1, type.find('}') - open - 1);
+        for (const std::string_view value : split(choices, ',')) values.push_back({std::string(value)});
     }
     return values;
 }

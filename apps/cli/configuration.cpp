@@ -47,10 +47,8 @@ std::optional<Default> from_environment(const Setting& setting) {
     if (!takes_default(setting.key)) {
         throw Error(ErrorCode::InvalidInput, fmt::format("{}: --{} {}", found.origin, setting.key, not_a_default));
     }
-    for (std::size_t at = 0, end = 0; end != std::string::npos; at = end + 1) {
-        end = setting.is_list ? text.find(',', at) : std::string::npos;
-        const std::string item = text.substr(at, end - at);
-        const std::string value = setting.is_list ? std::string(trim(item)) : item;
+    for (const std::string_view item : setting.is_list ? split(text, ',') : std::vector<std::string_view>{text}) {
+        const std::string value(setting.is_list ? trim(item) : item);
         if (value.empty()) continue;
         found.values.push_back(setting.kind == Kind::Text ? value : with_home(value).string());
     }

@@ -7,6 +7,7 @@
 
 #include "agent/store.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
@@ -59,10 +60,9 @@ std::string describe(const Json& entry) {
 // A delegate's conversation stands where it was called.
 void show(const Json& conversation, std::size_t indent) {
     const auto print = [&](const std::string& text) {
-        for (std::size_t at = 0, end = 0; at < text.size(); at = end + 1) {
-            end = text.find('\n', at);
-            print_result(fmt::format("{:{}}{}\n", "", indent, printable(text.substr(at, end - at))));
-        }
+        std::vector<std::string_view> lines = split(text, '\n');
+        lines.pop_back();  // every line has its end
+        for (const std::string_view line : lines) print_result(fmt::format("{:{}}{}\n", "", indent, printable(line)));
     };
     const Json entries = conversation.value("entries", Json::array());
     const std::string name = text_of(conversation, "agent");

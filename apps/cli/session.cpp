@@ -31,9 +31,8 @@ Json number_of(const std::string& flag, const std::string& text) {
 
 Json choices_of(std::string_view list) {
     Json choices = Json::array();
-    for (std::size_t at = 0, comma = 0; comma != std::string_view::npos; at = comma + 1) {
-        comma = list.find(',', at);
-        const std::string_view choice = trim(list.substr(at, comma - at));
+    for (const std::string_view piece : split(list, ',')) {
+        const std::string_view choice = trim(piece);
         if (choice.empty())
             throw Error(ErrorCode::InvalidInput, "--choice needs words between its commas, as in yes,no");
         choices.push_back(choice);

@@ -60,10 +60,8 @@ std::pair<std::string, std::string> split_front_matter(const std::string& text) 
 std::vector<std::string> read_names(Fields& fields, const char* key) {
     std::vector<std::string> names;
     for (const std::string& item : fields.texts(key, limits::tools)) {
-        for (std::size_t at = 0, comma = 0; comma != std::string::npos; at = comma + 1) {
-            comma = item.find(',', at);
-            const std::string_view name = trim(std::string_view(item).substr(at, comma - at));
-            if (!name.empty()) names.emplace_back(name);
+        for (const std::string_view piece : split(item, ',')) {
+            if (const std::string_view name = trim(piece); !name.empty()) names.emplace_back(name);
         }
     }
     return names;

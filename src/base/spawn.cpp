@@ -48,11 +48,9 @@ std::string find_program(const Process::Options& options) {
     }
     const auto variable = options.environment.find("PATH");
     const std::string path = variable != options.environment.end() ? variable->second : system_path;
-    for (std::size_t from = 0; from < path.size();) {
-        const std::size_t to = std::min(path.find(':', from), path.size());
-        const fs::path candidate = folder / path.substr(from, to - from) / name;
-        if (to > from && is_program(candidate)) return candidate;
-        from = to + 1;
+    for (const std::string_view place : split(path, ':')) {
+        const fs::path candidate = folder / place / name;
+        if (!place.empty() && is_program(candidate)) return candidate;
     }
     throw Error(ErrorCode::NotFound,
                 fmt::format("cannot start {}: there is no such program in PATH; install it or give its path", name));

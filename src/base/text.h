@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace surefoot {
 
@@ -22,6 +23,16 @@ constexpr std::string_view trim(std::string_view text) { return trim_left(trim_r
 
 constexpr bool contains(std::string_view text, std::string_view part) {
     return text.find(part) != std::string_view::npos;
+}
+
+// One piece more than there are separators, empty ones included. They point into `text`.
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> pieces;
+    for (std::size_t at = 0, end = 0; end != std::string_view::npos; at = end + 1) {
+        end = text.find(separator, at);
+        pieces.push_back(text.substr(at, end - at));
+    }
+    return pieces;
 }
 
 constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "capi/call.h"
 
 using namespace surefoot;
@@ -51,10 +52,8 @@ surefoot_status surefoot_set_log_callback(surefoot_log_callback callback, void* 
             const InCallback inside(InCallback::Kind::Log);
             // llama.cpp sometimes writes several lines at once.
             const std::string text = for_callers(message);
-            for (std::size_t begin = 0, end = 0; end != std::string::npos; begin = end + 1) {
-                end = text.find('\n', begin);
-                callback(user, level_of(level), text.substr(begin, end - begin).c_str());
-            }
+            for (const std::string_view line : split(text, '\n'))
+                callback(user, level_of(level), std::string(line).c_str());
         };
         set_log_sink(callback != nullptr ? LogSink(sink) : nullptr);
     });
