@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/defaults.h"
 #include "hub/settings.h"
 #include "hub/store.h"
 
@@ -81,9 +82,8 @@ std::vector<Candidate> stored_models() {
 
 // The type of a choice reads TEXT:{auto,off}.
 std::vector<Candidate> values_of(const CLI::Option& option) {
+    if (names_model(&option)) return stored_models();
     const std::string type = option.get_type_name();
-    const std::string name = option.get_name();
-    if (type == "MODEL" || name == "MODEL" || name == "TARGET" || name == "DRAFT") return stored_models();
     std::vector<Candidate> values;
     if (const std::size_t open = type.find('{'); open != std::string::npos) {
         const std::string choices = type.substr(open + 1, type.find('}') - open - 1);

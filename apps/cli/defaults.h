@@ -16,6 +16,11 @@
 
 namespace surefoot::cli {
 
+inline bool names_model(const CLI::Option* option) {
+    const std::string name = option->get_positional() ? option->get_name() : option->get_type_name();
+    return name == "MODEL" || name == "TARGET" || name == "DRAFT";
+}
+
 // An option's type name says what it holds: FILE or FOLDER a path, MODEL a model, N, S or a numeric type a number.
 class Defaults {
 public:
@@ -50,11 +55,6 @@ public:
     }
 
 private:
-    static bool names_model(const CLI::Option* option) {
-        const std::string name = option->get_positional() ? option->get_name() : option->get_type_name();
-        return name == "MODEL" || name == "TARGET" || name == "DRAFT";
-    }
-
     static Setting setting_of(const CLI::Option& option, const std::string& command) {
         const std::string type = option.get_type_name().substr(0, option.get_type_name().find(':'));
         Setting setting{command, option.get_lnames().front()};

@@ -11,6 +11,7 @@
 
 #include <fmt/core.h>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/folders.h"
 #include "base/random.h"
@@ -42,29 +43,24 @@ public:
         byte_.l_len = 1;
         if (!path_.empty()) path_ += ".lock";
     }
-    Lock(const Lock&) = delete;
-    Lock& operator=(const Lock&) = delete;
-    ~Lock() {
-        if (file_ >= 0) close(file_);
-    }
 
     bool take() {
         if (path_.empty()) return true;
-        file_ = ::open(path_.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-        if (file_ >= 0 && fcntl(file_, F_OFD_SETLK, &byte_) == 0) return true;
-        if (file_ >= 0 && (errno == EAGAIN || errno == EACCES)) return false;
+        file_.reset(::open(path_.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
+        if (file_.is_open() && fcntl(file_.get(), F_OFD_SETLK, &byte_) == 0) return true;
+        if (file_.is_open() && (errno == EAGAIN || errno == EACCES)) return false;
         throw Error(ErrorCode::Io, fmt::format("cannot lock {}: {}", path_, std::generic_category().message(errno)));
     }
 
     bool is_taken() {
-        file_ = ::open(path_.c_str(), O_RDONLY | O_CLOEXEC);
-        return file_ >= 0 && fcntl(file_, F_OFD_GETLK, &byte_) == 0 && byte_.l_type != F_UNLCK;
+        file_.reset(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+        return file_.is_open() && fcntl(file_.get(), F_OFD_GETLK, &byte_) == 0 && byte_.l_type != F_UNLCK;
     }
 
 private:
     std::string path_;
     struct flock byte_{};
-    int file_ = -1;
+    Descriptor file_;
 };
 
 // An entry that cannot be read is null here, so that the rest of its conversation can still be listed and exported.
