@@ -8,6 +8,7 @@ import enum
 import json
 import logging
 import pickle
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -315,6 +316,25 @@ def test_loading_reports_progress_and_logs_and_takes_its_options(model, caplog):
     assert sequence.generate_next_token() > 0
     with pytest.raises(ZeroDivisionError):
         sf.Model(model, progress=lambda _: 1 / 0)
+
+
+def test_options_choose_the_kernels_the_draft_and_the_device(surefoot, model, caplog, tmp_path):
+    def log_of(**options):
+        caplog.clear()
+        with caplog.at_level(logging.DEBUG, "surefoot"):
+            sf.Model(model, context=256, **options).close()
+        return caplog.text
+
+    has_kernels = b"none for this CPU" not in subprocess.check_output([surefoot, "--version"])
+    assert ("SUREFOOT model buffer" in log_of(gpu_layers=0)) == has_kernels
+    assert "SUREFOOT model buffer" not in log_of(kernels="stock")
+
+    foreign = tmp_path / "foreign.gguf"
+    foreign.write_bytes(model.read_bytes().replace(b"<issue_start>", b"<issue_begin>"))
+    assert "without the draft model" in log_of(draft=foreign)
+    assert "without the draft model" not in log_of(draft=foreign, draft_anyway=True)
+    with fails_with("unsupported", "gpu_layers"):
+        sf.Model(model, gpu_layers=1)
 
 
 def test_compat_takes_models_and_names(loaded, model):

@@ -67,6 +67,7 @@ TEST(ServerEntry, TakesTheSpellingsOfOtherClients) {
     EXPECT_EQ(entry(R"("serverUrl": "http://a/")").url, "http://a/");
     EXPECT_EQ(entry(R"("httpUrl": "http://a/")").url, "http://a/");
     EXPECT_EQ(entry(R"("command": ["a", "b"], "args": ["c"])").command, (Texts{"a", "b", "c"}));
+    EXPECT_EQ(entry(R"("command": "a", "excludeTools": ["x"])").excluded_tools, Texts{"x"});
     EXPECT_EQ(entry(R"("command": "a", "disabledTools": ["x"])").excluded_tools, Texts{"x"});
     EXPECT_EQ(entry(R"("command": "a", "includeTools": ["x"])").included_tools, Texts{"x"});
     EXPECT_FALSE(entry(R"("command": "a", "tools": ["*"])").included_tools);
