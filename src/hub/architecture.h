@@ -17,24 +17,30 @@ struct TensorRule {
         Same,
         Transposed,    // GPT-2 stores a matrix input-major
         PairedRotary,  // llama.cpp's llama rotates neighbouring rows of a head; transformers rotates its two halves
+        FirstHalf,     // of each matrix's rows
+        SecondHalf,
+        NegatedExponential,  // Mamba stores log(-A)
     };
 
     std::string source;  // without the "model." or "transformer." that a checkpoint may put before it
     std::string target;
     Shape shape;  // in the checkpoint
     Layout layout = Layout::Same;
+    Shape reshaped;  // in the GGUF, if it differs
     bool optional = false;
     std::vector<float> values;  // of a tensor that is computed and has no source
 };
 
 struct Architecture {
-    std::string name;
+    std::string name;  // llama.cpp's
     std::uint32_t layers = 0;
     std::uint32_t width = 0;
     std::uint32_t feed_forward = 0;
     std::uint32_t heads = 0;
     std::uint32_t kv_heads = 0;
+    std::vector<std::uint32_t> kv_heads_by_layer;  // of a hybrid: zero in a recurrent layer
     std::uint32_t head_size = 0;
+    std::uint32_t experts = 0;
     std::uint32_t vocabulary = 0;
     bool tied_output = false;
     std::vector<TensorRule> tensors;

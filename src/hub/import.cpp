@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "hub/tokenizer.h"
 #include "model/backend.h"
 #include "model/cores.h"
@@ -54,13 +55,15 @@ std::vector<Conversion> match_tensors(const Architecture& model, const Safetenso
         unused.emplace(std::ranges::find(model.tensors, "token_embd.weight", &TensorRule::target)->source,
                        unused["lm_head.weight"]);
     }
+    const auto stored = unused;  // two rules may share a source
     std::vector<Conversion> conversions;
     for (const TensorRule& rule : model.tensors) {
         if (!rule.values.empty()) {
             conversions.push_back({&rule, nullptr});
-        } else if (const auto found = unused.extract(rule.source)) {
-            found.mapped()->require(rule.shape);
-            conversions.push_back({&rule, found.mapped()});
+        } else if (const auto found = stored.find(rule.source); found != stored.end()) {
+            found->second->require(rule.shape);
+            conversions.push_back({&rule, found->second});
+            unused.erase(rule.source);
         } else if (!rule.optional) {
             throw Error(ErrorCode::InvalidModel,
                         fmt::format("the weights lack the tensor {}, which config.json calls for", rule.source));
@@ -87,6 +90,16 @@ std::vector<float> read_slab(const Slab& slab, std::int64_t head_size) {
     std::vector<float> values(static_cast<std::size_t>(slab.rows * columns));
     if (rule->layout == Layout::Same) {
         source->read(slab.first_row * columns, values);
+    } else if (rule->layout == Layout::NegatedExponential) {
+        source->read(slab.first_row * columns, values);
+        for (float& value : values) value = -std::exp(value);
+    } else if (rule->layout == Layout::FirstHalf || rule->layout == Layout::SecondHalf) {
+        const std::int64_t half = target->ne[1];
+        for (std::int64_t i = 0; i < slab.rows; ++i) {
+            const std::int64_t row = slab.first_row + i;
+            const std::int64_t skipped = (row / half + (rule->layout == Layout::SecondHalf ? 1 : 0)) * half;
+            source->read((row + skipped) * columns, std::span(values).subspan(i * columns, columns));
+        }
     } else if (rule->layout == Layout::Transposed) {
         std::vector<float> column(static_cast<std::size_t>(slab.rows));
         for (std::int64_t c = 0; c < columns; ++c) {
@@ -127,7 +140,7 @@ void convert_all(const std::vector<Conversion>& conversions, std::int64_t head_s
                  const std::function<void(std::uint64_t)>& report) {
     std::vector<Slab> slabs;
     for (const Conversion& tensor : conversions) {
-        const std::int64_t rows = tensor.target->ne[1];
+        const std::int64_t rows = ggml_nrows(tensor.target);
         const std::int64_t step = std::max<std::int64_t>(1, slab_values / tensor.target->ne[0]);
         for (std::int64_t row = 0; row < rows; row += step) slabs.push_back({&tensor, row, std::min(step, rows - row)});
     }
@@ -150,6 +163,20 @@ void convert_all(const std::vector<Conversion>& conversions, std::int64_t head_s
     }
     work(true);
     for (std::future<void>& other : others) other.get();
+}
+
+// The settings that the publisher recommends. They are advice, so one of the wrong type does not stop the import.
+void import_sampling(const JsonFile& generation, gguf_context* metadata) {
+    for (const auto& [source, target] : {std::pair("temperature", "general.sampling.temp"),
+                                         {"top_p", "general.sampling.top_p"},
+                                         {"min_p", "general.sampling.min_p"},
+                                         {"repetition_penalty", "general.sampling.penalty_repeat"}}) {
+        if (generation[source].is_number()) gguf_set_val_f32(metadata, target, generation[source].get<float>());
+    }
+    if (const Json& top_k = generation["top_k"]; top_k.is_number_unsigned()) {
+        gguf_set_val_i32(metadata, "general.sampling.top_k", top_k.get<std::int32_t>());
+    }
+    if (generation["do_sample"] == false) gguf_set_val_f32(metadata, "general.sampling.temp", 0);
 }
 
 }  // namespace
@@ -175,6 +202,7 @@ Import::Import(std::filesystem::path folder) : folder_(std::move(folder)), metad
     const JsonFile config(folder_ / "config.json");
     model_ = read_architecture(config, metadata_.get());
     import_tokenizer(folder_, config, model_.vocabulary, metadata_.get());
+    import_sampling(JsonFile(folder_ / "generation_config.json"), metadata_.get());
 }
 
 void Import::write(const std::filesystem::path& path, const std::string& title, const Quantization& quantization,
@@ -185,7 +213,7 @@ void Import::write(const std::filesystem::path& path, const std::string& title, 
     const ggml_context_ptr descriptions(ggml_init({ggml_tensor_overhead() * conversions.size(), nullptr, true}));
     std::vector<ggml_tensor*> targets;
     for (Conversion& conversion : conversions) {
-        Shape shape = conversion.rule->shape;
+        Shape shape = conversion.rule->reshaped.empty() ? conversion.rule->shape : conversion.rule->reshaped;
         if (conversion.rule->layout != Layout::Transposed) std::ranges::reverse(shape);
         conversion.target =
             ggml_new_tensor(descriptions.get(), GGML_TYPE_F32, static_cast<int>(shape.size()), shape.data());

@@ -42,7 +42,8 @@ void set_type(ggml_tensor& tensor, ggml_type type) {
     tensor.type = type;
     tensor.nb[0] = ggml_type_size(type);
     tensor.nb[1] = ggml_row_size(type, tensor.ne[0]);
-    tensor.nb[2] = tensor.nb[3] = tensor.nb[1] * static_cast<std::size_t>(tensor.ne[1]);
+    tensor.nb[2] = tensor.nb[1] * static_cast<std::size_t>(tensor.ne[1]);
+    tensor.nb[3] = tensor.nb[2] * static_cast<std::size_t>(tensor.ne[2]);
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ void assign_types(const Quantization& quantization, const Architecture& model, s
                                              .n_layer = model.layers,
                                              .n_head = model.heads,
                                              .n_head_kv = model.kv_heads,
-                                             .n_expert = 0,
+                                             .n_expert = model.experts,
                                              .n_embd_head_k = model.head_size,
                                              .n_embd_head_v = model.head_size};
     const llama_model_ptr outline(llama_quant_model_from_metadata(&description));

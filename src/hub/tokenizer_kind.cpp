@@ -41,6 +41,11 @@ std::vector<Json> steps_of(const Json& stage) {
 
 bool is(const Json& step, const char* type) { return member(step, "type") == type; }
 
+// The known expressions leave nothing between their matches, so removing all but the matches only isolates them.
+bool keeps_each_match(const Json& step) {
+    return is(step, "Split") && member(step, "behavior") == (member(step, "invert") == true ? "Removed" : "Isolated");
+}
+
 std::string name_byte_level(const JsonFile& tokenizer) {
     // llama.cpp does not normalize. NFC changes only text that is stored decomposed, which still encodes.
     for (const Json& step : steps_of(tokenizer["normalizer"])) {
@@ -57,7 +62,7 @@ std::string name_byte_level(const JsonFile& tokenizer) {
         if (whole_words) tokenizer.section("model").refuse("ignore_merges");
         if (steps.size() == 1) return "gpt-2";
         if (is(first, "Digits") && member(first, "individual_digits") == true) return "smollm";
-    } else if (is(first, "Split") && member(first, "behavior") == "Isolated" && member(first, "invert") != true) {
+    } else if (keeps_each_match(first)) {
         const Json& regex = member(member(first, "pattern"), "Regex");
         for (const KnownSplit& known : known_splits) {
             if (regex == std::string(known.regex) && whole_words == known.whole_words) return known.name;
