@@ -1,58 +1,19 @@
 #include "constraint/outline.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/json.h"
+#include "base/json_scanner.h"
 #include "base/limits.h"
 
 namespace surefoot {
 namespace {
 
-// Walks a text whose syntax has been checked.
-class Scanner {
-public:
-    explicit Scanner(std::string_view text) : text_(text) {}
-
-    bool scan(Outline& value, std::size_t depth) {
-        value.begin = skip();
-        const char first = text_[at_];
-        if (first == '"') {
-            skip_string();
-        } else if (first != '{' && first != '[') {
-            at_ = std::min(text_.find_first_of(",]} \t\r\n", at_), text_.size());
-        } else {
-            if (depth == limits::json_depth) return false;
-            for (++at_; text_[skip()] != '}' && text_[at_] != ']';) {
-                Outline& child = value.children.emplace_back();
-                child.name = first == '{' ? key(child) : std::to_string(value.children.size() - 1);
-                if (!scan(child, depth + 1)) return false;
-            }
-            ++at_;
-        }
-        value.end = at_;
-        return true;
-    }
-
-private:
-    std::size_t skip() { return at_ = text_.find_first_not_of(",: \t\r\n", at_); }
-
-    void skip_string() {
-        for (++at_; text_[at_] != '"';) at_ += text_[at_] == '\\' ? 2 : 1;
-        ++at_;
-    }
-
-    std::string key(Outline& member) {
-        member.key_begin = at_;
-        skip_string();
-        member.key_end = at_;
-        const std::string_view quoted = text_.substr(member.key_begin, at_ - member.key_begin);
-        if (quoted.find('\\') != std::string_view::npos) return parse_json(quoted, "a key").get<std::string>();
-        return std::string(quoted.substr(1, quoted.size() - 2));
-    }
-
-    std::string_view text_;
-    std::size_t at_ = 0;
-};
+std::string key_of(std::string_view quoted) {
+    if (quoted.find('\\') != std::string_view::npos) return parse_json(quoted, "a key").get<std::string>();
+    return std::string(quoted.substr(1, quoted.size() - 2));
+}
 
 }  // namespace
 
@@ -76,9 +37,32 @@ std::optional<Outline> outline_of(std::string_view text) {
     if (text.starts_with('\xEF') || text.find('\0') != std::string_view::npos || !Json::accept(text)) {
         return std::nullopt;
     }
-    Outline root;
-    if (!Scanner(text).scan(root, 0)) return std::nullopt;
-    return root;
+    using Role = JsonScanner::Role;
+    JsonScanner scanner;
+    std::vector<Outline> open(1);  // a holder for the root, then the values that have not ended
+    Outline next;
+    const auto end_value = [&](std::size_t end) {
+        open.back().end = end;
+        open[open.size() - 2].children.push_back(std::move(open.back()));
+        open.pop_back();
+    };
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const JsonScanner::Step step = scanner.step(text[at]);
+        if (scanner.depth() > limits::json_depth) return std::nullopt;
+        if (step.ends_scalar) end_value(at);
+        if (step.role == Role::ValueEnd) end_value(at + 1);
+        if (step.role == Role::KeyBegin) next.key_begin = at;
+        if (step.role == Role::KeyEnd) {
+            next.key_end = at + 1;
+            next.name = key_of(text.substr(next.key_begin, next.key_end - next.key_begin));
+        }
+        if (step.role != Role::ValueBegin) continue;
+        if (next.key_end == 0) next.name = std::to_string(open.back().children.size());
+        next.begin = at;
+        open.push_back(std::exchange(next, {}));
+    }
+    if (open.size() > 1) end_value(text.size());
+    return std::move(open[0].children[0]);
 }
 
 std::string pointer_to(std::string_view pointer, std::string_view name) {

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/json_scanner.h"
 #include "base/text.h"
 #include "base/utf8.h"
 
@@ -24,11 +25,15 @@ bool starts_with_surrogate(std::string_view text, unsigned first) {
 // JavaScript and Python write these, and read them, though they are not JSON.
 std::string mended(std::string_view text) {
     std::string out;
+    JsonScanner scanner(JsonScanner::State::Outside);
     const auto take = [&](std::size_t size, std::string_view written) {
+        for (const char byte : written) scanner.step(byte);
         out += written;
         text.remove_prefix(std::min(size, text.size()));
     };
-    for (bool quoted = false; !text.empty();) {
+    while (!text.empty()) {
+        const bool quoted =
+            scanner.state() == JsonScanner::State::InKey || scanner.state() == JsonScanner::State::InString;
         if (!quoted && text.starts_with("NaN")) {
             take(3, "null");
         } else if (!quoted && (text.starts_with("Infinity") || text.starts_with("-Infinity"))) {
@@ -38,7 +43,6 @@ std::string mended(std::string_view text) {
         } else if (starts_with_surrogate(text, 0xD800) || starts_with_surrogate(text, 0xDC00)) {
             take(6, "\\uFFFD");
         } else {
-            quoted = quoted != (text[0] == '"');
             const std::size_t size = text[0] == '\\' ? 2 : 1;
             take(size, text.substr(0, size));
         }

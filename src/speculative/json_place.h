@@ -1,43 +1,34 @@
-// Where in a JSON text the output stands. It takes any bytes, and waits through prose for an opening bracket.
+// Where in a JSON text the output stands, with the keys and the value that lead there. It waits through prose for an
+// opening bracket.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <string>
 #include <vector>
+
+#include "base/json_scanner.h"
 
 namespace surefoot {
 
 class JsonPlace {
 public:
-    enum class State : std::uint8_t { Outside, BeforeKey, InKey, BeforeValue, InString, InScalar, AfterValue };
+    using State = JsonScanner::State;
 
     // Returns true when the byte ends a string or scalar value, which is then still in word().
     bool step(char byte);
 
-    State state() const { return state_; }
+    State state() const { return scanner_.state(); }
     // The key or value being written, without its quote.
     const std::string& word() const { return word_; }
     // The key under which the present value lies, and the key written last at any depth.
-    const std::string& key() const { return open_.empty() ? last_key_ : open_.back().key; }
+    const std::string& key() const { return keys_.empty() ? last_key_ : keys_.back(); }
     const std::string& last_key() const { return last_key_; }
-    // The brackets that would close the text, innermost first.
-    std::string closers() const;
+    std::string closers() const { return scanner_.closers(); }
 
 private:
-    struct Container {
-        char closer;
-        std::string key;
-    };
-
-    bool step_in_string(char byte);
-    void step_between(char byte);
-
-    State state_ = State::Outside;
-    bool escaped_ = false;
+    JsonScanner scanner_{State::Outside};
     std::string word_;
     std::string last_key_;
-    std::vector<Container> open_;
+    std::vector<std::string> keys_;  // one for each open object or array
 };
 
 }  // namespace surefoot

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/json.h"
+#include "base/json_scanner.h"
 #include "base/limits.h"
 #include "base/text_file.h"
 #include "base/utf8.h"
@@ -13,6 +14,29 @@ namespace surefoot {
 namespace {
 
 using namespace std::string_literals;
+
+TEST(JsonScanner, NamesTheRoleOfEachByte) {
+    // K and k begin and end a key, V and v a value; a scalar ends before a byte that is marked with !.
+    const std::string text = R"({"a\"": [1.5, "}"], "b": null} x [)";
+    const std::string want = R"(VK...k__VV..!_V.vv__K.k__V...!___V)";
+    JsonScanner scanner;
+    std::string roles;
+    for (const char byte : text) {
+        const JsonScanner::Step step = scanner.step(byte);
+        roles += step.ends_scalar ? '!' : "_KkVv."[static_cast<std::size_t>(step.role)];
+    }
+    EXPECT_EQ(roles, want);
+}
+
+TEST(JsonScanner, KnowsWhatWouldCloseAnUnfinishedText) {
+    JsonScanner scanner;
+    for (const char byte : R"({"a": [{"b": "\u00e)"s) scanner.step(byte);
+    EXPECT_EQ(scanner.closers(), "}]}");
+    EXPECT_TRUE(scanner.in_escape());
+    scanner.step('9');
+    EXPECT_FALSE(scanner.in_escape());
+    EXPECT_EQ(scanner.state(), JsonScanner::State::InString);
+}
 
 TEST(Utf8, RepairsEachMaximalInvalidSequenceOnce) {
     EXPECT_EQ(to_valid_utf8("a\xE2\x82z\xFF\xF0\x9F\x98\x80"), "a\uFFFDz\uFFFD\U0001F600");
