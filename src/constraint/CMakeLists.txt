@@ -4,7 +4,8 @@ if(NOT TARGET yaml-cpp::yaml-cpp)  # before 0.8
 endif()
 
 surefoot_library(constraint
-    SOURCES deep_stack.cpp guide.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp token_tables.cpp
+    SOURCES deep_stack.cpp guide.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp source_text.cpp
+            token_tables.cpp
             validator.cpp watchdog.cpp yaml.cpp
             gbnf/lexemes.cpp gbnf/parse.cpp gbnf/write.cpp
             regex/char_set.cpp regex/cursor.cpp regex/regex.cpp regex/terminal.cpp

@@ -1,6 +1,8 @@
 #include "constraint/schema.h"
 
-#include <fmt/core.h>
+#include <utility>
+
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -37,6 +39,20 @@ std::string text_of(const Json& schema) {
     return text;
 }
 
+void require_boolean_quotes(const schema::Document& document) {
+    for (const schema::Node& node : document.nodes()) {
+        const auto asked = node.schema->find("x-quote");
+        if (asked == node.schema->end() || asked->is_boolean()) continue;
+        throw Error(ErrorCode::InvalidConstraint,
+                    fmt::format("\"x-quote\" at #{} must be true or false", node.pointer));
+    }
+}
+
+// The JSON strings that start with one of these years, or with any but 0000, which few programs can read.
+std::string dated(const std::vector<int>& years) {
+    return years.empty() ? R"(/(?s:.*)/ & ~/"0000.*/)" : fmt::format(R"(/"({}).*/)", fmt::join(years, "|"));
+}
+
 }  // namespace
 
 struct Schema::Compiled {
@@ -45,40 +61,65 @@ struct Schema::Compiled {
     std::vector<std::string> warnings;
     std::set<schema::Place> loosened;
     std::string lark;
+    bool names_passages = false;
+    bool names_years = false;
     std::string contradiction;
 
-    explicit Compiled(const Json& schema)
+    Compiled(const Json& schema, schema::Style style)
         : document(schema), validator(validator_for(document)), warnings(warnings_about(document)) {
-        with_deep_stack(document.reference_depth() * 8, [this] {
-            schema::Rewriter rewriter(document);
-            lark = schema::Writer(rewriter).write(document.root()).value_or("");
-            loosened = rewriter.loosened();
+        with_deep_stack(document.reference_depth() * 8, [&] {
+            write(style);
+            if (lark.empty() && std::exchange(style.closed, false)) write(style);
             if (lark.empty()) contradiction = find_contradiction(document);
         });
     }
+
+    void write(schema::Style style) {
+        schema::Rewriter rewriter(document);
+        schema::Writer writer(rewriter, style);
+        lark = writer.write(document.root()).value_or("");
+        loosened = rewriter.loosened();
+        names_passages = writer.names_passages();
+        names_years = writer.names_years();
+    }
 };
 
-Schema Schema::even_if_unsatisfiable(const Json& schema) {
+Schema Schema::compile(const Json& schema, const SchemaOptions& options) {
     static Recent<Compiled> recent(1024, limits::schema_bytes);
+    const schema::Style style{!options.extra_keys, options.any_order, options.source != nullptr, options.quote};
+    const std::string key =
+        fmt::format("{:d}{:d}{:d}{:d}{}", style.closed, style.any_order, style.grounded, style.quote, text_of(schema));
     Schema result;
-    result.compiled_ = recent.get(text_of(schema), [&] {
-        auto compiled = std::make_shared<const Compiled>(schema);
+    result.compiled_ = recent.get(key, [&] {
+        auto compiled = std::make_shared<const Compiled>(schema, style);
         if (const auto& warnings = compiled->warnings; !warnings.empty()) {
             const std::string more = warnings.size() > 1 ? fmt::format(" (and {} more)", warnings.size() - 1) : "";
             log(LogLevel::Warning, fmt::format("in a schema, {}{}", warnings[0], more));
         }
         return compiled;
     });
+    result.lark_ = {result.compiled_, &result.compiled_->lark};
     return result;
 }
 
-Schema::Schema(const Json& schema) : Schema(even_if_unsatisfiable(schema)) {
+Schema Schema::even_if_unsatisfiable(const Json& schema) { return compile(schema, {.extra_keys = true}); }
+
+Schema::Schema(const Json& schema, const SchemaOptions& options) : Schema(compile(schema, options)) {
     if (!contradiction().empty()) throw Error(ErrorCode::InvalidConstraint, contradiction());
+    if (options.source) require_boolean_quotes(compiled_->document);
+    if (!compiled_->names_passages && !compiled_->names_years) return;
+
+    std::string lark = compiled_->lark;
+    lark.pop_back();  // the brace that closes the nested grammar
+    if (compiled_->names_passages)
+        lark += fmt::format("{}: {}\n", schema::passage_terminal, options.source->passages());
+    if (compiled_->names_years) lark += fmt::format("{}: {}\n", schema::dated_terminal, dated(options.source->years()));
+    lark_ = std::make_shared<const std::string>(lark + "}");
 }
 
 const std::string& Schema::contradiction() const { return compiled_->contradiction; }
 
-const std::string& Schema::lark() const { return compiled_->lark; }
+const std::string& Schema::lark() const { return *lark_; }
 
 bool Schema::exact() const { return compiled_->loosened.empty() && !compiled_->document.circular(); }
 

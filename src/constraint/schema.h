@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/json_fwd.h"
+#include "constraint/source_text.h"
 
 namespace surefoot {
 
@@ -27,14 +28,25 @@ struct Enforcement {
     bool by_mask = true;  // if not, the mask enforces it in part at most, and it is checked afterwards
 };
 
+// How an answer is written. Only the mask follows these; check() judges by the schema alone.
+struct SchemaOptions {
+    // Undeclared keys wherever the schema allows them. Otherwise an object that declares keys gets only those, unless
+    // its schema asks for others or cannot be satisfied without.
+    bool extra_keys = false;
+    bool any_order = false;  // required keys too, as for a call's arguments
+    bool quote = false;      // free strings are passages of `source`, unless their `x-quote` is false
+    std::shared_ptr<const SourceText> source;
+};
+
 // Immutable, cheap to copy, and safe to share between threads.
 class Schema {
 public:
     // Throws InvalidConstraint for a broken schema or one that nothing satisfies, and TooLarge past a limit.
     // The most recently used schemas are kept, so making one again is cheap.
-    explicit Schema(const Json& schema);
+    explicit Schema(const Json& schema, const SchemaOptions& options = {});
 
-    // The same, but it also takes a schema that nothing satisfies. Its lark() is then empty.
+    // For judging instances: the mask is never tighter than the schema. It also takes a schema that nothing satisfies,
+    // whose lark() is empty.
     static Schema even_if_unsatisfiable(const Json& schema);
 
     // Why nothing satisfies the schema, or an empty text. Only contradictions in what the mask enforces are found.
@@ -58,8 +70,10 @@ public:
 private:
     struct Compiled;
     Schema() = default;
+    static Schema compile(const Json& schema, const SchemaOptions& options);
 
     std::shared_ptr<const Compiled> compiled_;
+    std::shared_ptr<const std::string> lark_;  // with what depends on the source
 };
 
 }  // namespace surefoot

@@ -44,6 +44,12 @@ public:
     // A schema from elsewhere has no clauses.
     const Node& node(const Json& schema) const;
 
+    // These subschemas and those that they stand for, nearest first: through references and allOf and, with
+    // `alternatives`, through anyOf and oneOf. Bounded. This is for reading notes; it never decides what is valid.
+    std::vector<const Json*> branches(std::vector<const Json*> schemas, bool alternatives) const;
+    // The first value of a note such as "description" in these subschemas, or else in those that they refer to.
+    const Json* annotation(std::vector<const Json*> schemas, std::string_view name) const;
+
     // Why a constraining keyword of this subschema has no effect, or nothing.
     std::string why_ignored(const Json& schema, const Keyword& keyword, const Json& value) const;
 

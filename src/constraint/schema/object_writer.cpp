@@ -1,7 +1,8 @@
-// The Writer's rules for objects: the keys of each "properties" in their order, and others once no required one is
-// missing.
+// The Writer's rules for objects: the required keys of each "properties" in their order, an optional key at any time
+// after those declared ahead of it, and others once no required one is missing.
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -13,8 +14,6 @@ namespace {
 
 constexpr std::size_t most_counting_rules = 4000;
 constexpr std::size_t most_key_classes = 32;
-// A model does not recall the order of so many keys, and would lose for good each one that it passed over.
-constexpr std::size_t long_list = 6;
 
 using Property = std::pair<const std::string_view, ObjectShape::Property>;
 
@@ -77,7 +76,7 @@ Symbol Writer::object(const Shape& shape) {
         required += rules.required ? 1 : 0;
     }
 
-    Alternatives others = other_members(shape, names);
+    Alternatives others = stays_open(shape, properties.size()) ? other_members(shape, names) : Alternatives{};
     Repetition count = practical(object.count);
     if (count.min <= required) count.min = 0;
     if (others.empty() && count.max >= properties.size()) count.max = unbounded;
@@ -87,31 +86,45 @@ Symbol Writer::object(const Shape& shape) {
         count = {};
     }
 
-    // If any key but a skipped one could come, a model that wants the skipped one would write a near miss.
-    const bool open = !others.empty();
-    bool any_late = false;
     std::vector<Chain> chains;
     Chain all;
     for (const auto& list : by_list(properties)) {
-        Chain chain;
+        bool fresh = true;
         for (const Property* property : list) {
             const auto& [name, rules] = *property;
             const Symbol symbol = member(rules_.literal(dump_compact(name)), rules.terms);
             if (rules.list == nullptr && !rules.required) {
                 others.push_back({symbol});
-            } else {
-                const bool late = (open || list.size() >= long_list) && !rules.required && property != list.back();
-                chain.push_back({symbol, rules.required, rules.list != nullptr, late});
-                any_late = any_late || late;
+                continue;
             }
+            if (std::exchange(fresh, style_.any_order)) chains.emplace_back();
+            chains.back().push_back(all.emplace_back(Member{symbol, rules.required, rules.list != nullptr}));
         }
-        all.insert(all.end(), chain.begin(), chain.end());
-        if (!chain.empty()) chains.push_back(std::move(chain));
     }
     const Symbol other = rules_.rule(std::move(others));
-    const bool one_order = !any_late && chains.size() <= 1 && (all.empty() || all[0].declared);
-    const bool interleave = !one_order && all.size() <= Rules::most_interleaved && count == Repetition{};
+    const bool one_order = required == all.size() && chains.size() <= 1 && (all.empty() || all[0].declared);
+    const bool interleave = !one_order && required <= Rules::most_tracked && count == Repetition{};
     return interleave ? rules_.interleaved(std::move(chains), other) : in_order(all, other, count);
+}
+
+// Whether the object may have keys besides the `keys` that the Shape names and allows.
+bool Writer::stays_open(const Shape& shape, std::size_t keys) const {
+    const auto is_declared = [](const Property& property) { return property.second.list != nullptr; };
+    if (!style_.closed || shape.object.count.min > keys || std::ranges::none_of(shape.object.properties, is_declared))
+        return true;
+    for (const Term& source : shape.sources) {
+        if (source.negated || source.is_condition()) continue;
+        for (const Clause& clause : rewriter_.document().node(*source.schema).clauses) {
+            const std::string_view name = clause.keyword->name;
+            const bool about_others =
+                name == "additionalProperties" || name == "unevaluatedProperties" || name == "patternProperties";
+            if (about_others && *clause.value != false) return true;
+            // Logic that is left to the validator may want keys of which the Shape knows nothing.
+            if (clause.keyword->role == Role::InPlace && rewriter_.loosened().contains({source.schema, name}))
+                return true;
+        }
+    }
+    return false;
 }
 
 bool Writer::allows_key(const Shapes& names, std::string_view name) {
@@ -128,10 +141,20 @@ Symbol Writer::in_order(const Chain& chain, Symbol other, Repetition count) {
     const Symbol closing = rules_.literal("}");
     const bool counted = count != Repetition{};
     const std::size_t counts = counts_of(count, chain.size());
+    // Optional keys may come again at the end, since these rules do not recall which were skipped. So that a repeated
+    // one never makes up the minimum, that has to be reached first.
+    Alternatives skipped{{other}};
+    for (const Member& member : chain) {
+        if (!member.required) skipped.push_back({member.symbol});
+    }
+    const bool any_skipped = skipped.size() > 1;
+    const Symbol late = rules_.rule(std::move(skipped));
     std::vector<Symbol> next;
     for (std::size_t written = 0; written < counts; ++written) {
-        const Repetition further{reduced(count.min, written + 1), counted ? reduced(count.max, written + 1) : 0};
-        const Symbol last = rules_.rule({{other, rules_.rule({{comma_, other}}).repeated(further), closing}});
+        const Symbol tail = written >= count.min ? late : other;
+        const Repetition further{reduced(count.min, written + 1),
+                                 counted || any_skipped ? reduced(count.max, written + 1) : 0};
+        const Symbol last = rules_.rule({{tail, rules_.rule({{comma_, tail}}).repeated(further), closing}});
         next.push_back(written < count.max ? last : rules_.rule({}));
     }
 

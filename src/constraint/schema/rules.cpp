@@ -69,8 +69,7 @@ Symbol Rules::interleaved(std::vector<Chain> chains, Symbol other) {
     for (const Chain& chain : chains) {
         key += '|';
         for (const Member& member : chain) {
-            key +=
-                fmt::format("{}:{:d}{:d}{:d},", member.symbol.id, member.required, member.declared, member.may_be_late);
+            key += fmt::format("{}:{:d}{:d},", member.symbol.id, member.required, member.declared);
             if (member.required) needed.push_back(member.symbol);
         }
     }
@@ -177,46 +176,36 @@ private:
             if (may_lead) first += fmt::format(R"(|"{{"{} {}-rest::{:#x})", written, name, bits);
             later += fmt::format("|\", \"{} {}-rest::bit_or({:#x})%if {}", written, name, bits, condition);
         };
-        const std::string complete = required_stand(entry.chains, false);
-        const std::string open = required_stand(entry.chains, true);
-        std::size_t bit = 0;
+        std::size_t required = 0;
+        for (const Chain& chain : entry.chains)
+            required += static_cast<std::size_t>(std::ranges::count_if(chain, &Member::required));
+        // The required members take the lowest bits, those that are declared first.
+        std::size_t next_declared = 0;
+        std::size_t undeclared = required;
+        std::size_t next_optional = required;
         for (const Chain& chain : entry.chains) {
-            const std::size_t end = bit + chain.size();
-            std::string due = "true";  // the chain's last required member so far
+            std::string due = "true";  // the chain's last required member so far stands
             for (const Member& member : chain) {
-                std::string condition = both(fmt::format("is_zeros([{}:{}])", bit, end), due);
-                if (member.may_be_late) {
-                    const std::string late = both(fmt::format("bit_clear({})", bit), open);
-                    condition = open == due ? late : fmt::format("or({},{})", condition, late);
+                const std::size_t bit = !member.required  ? next_optional++
+                                        : member.declared ? next_declared++
+                                                          : --undeclared;
+                if (bit < most_tracked) {
+                    const std::string absent = fmt::format("bit_clear({})", bit);
+                    add(member.symbol, due == "true" ? absent : fmt::format("and({},{})", absent, due),
+                        std::uint64_t{1} << bit, due == "true");
+                } else {
+                    add(member.symbol, due, 0, due == "true");
                 }
-                add(member.symbol, condition, std::uint64_t{1} << bit, due == "true");
                 if (member.required) due = fmt::format("bit_set({})", bit);
-                ++bit;
             }
         }
+        const auto all_below = [](std::size_t bit) { return bit == 0 ? "true" : fmt::format("is_ones([0:{}])", bit); };
+        const std::string complete = all_below(required);
+        const std::string open = all_below(next_declared);
         add(entry.alternatives[0].back(), open, 0, open == "true");
         if (complete == "true") first += R"(|"{""}")";
         if (later.empty()) return fmt::format("{}:{}\n", name, first.substr(1));
         return fmt::format("{0}:{1}\n{0}-rest::_:\"}}\"%if {2}{3}\n", name, first.substr(1), complete, later);
-    }
-
-    static std::string both(const std::string& a, const std::string& b) {
-        return b == "true" ? a : fmt::format("and({},{})", a, b);
-    }
-
-    // A chain's last required member stands only if the earlier ones do.
-    static std::string required_stand(const std::vector<Chain>& chains, bool declared_only) {
-        std::string condition = "true";
-        std::size_t bit = 0;
-        for (const Chain& chain : chains) {
-            std::optional<std::size_t> last;
-            for (const Member& member : chain) {
-                if (member.required && (member.declared || !declared_only)) last = bit;
-                ++bit;
-            }
-            if (last) condition = both(fmt::format("bit_set({})", *last), condition);
-        }
-        return condition;
     }
 
     const std::vector<Entry>& entries_;

@@ -26,11 +26,10 @@ using Alternatives = std::vector<std::vector<Symbol>>;
 struct Member {
     Symbol symbol;  // a key, a colon and a value
     bool required = false;
-    bool declared = true;      // in a "properties"
-    bool may_be_late = false;  // once skipped, it may still come after the declared, required members
+    bool declared = true;  // in a "properties"
 };
 
-// Members that keep their order among themselves.
+// Members of which none comes before a required one that stands ahead of it.
 using Chain = std::vector<Member>;
 
 // The terminals for a character of a JSON string, which any terminal's body may name.
@@ -55,10 +54,10 @@ public:
     Symbol declare();
     void define(Symbol declared, Alternatives alternatives);
 
-    // An object whose chains may interleave, with at most `most_interleaved` members in all. Any number of `other` may
-    // come once the declared, required members stand.
+    // An object whose chains may interleave, with at most `most_tracked` required members. Optional members past that
+    // number may repeat. Any number of `other` may come once the declared, required members stand.
     Symbol interleaved(std::vector<Chain> chains, Symbol other);
-    static constexpr std::size_t most_interleaved = 64;
+    static constexpr std::size_t most_tracked = 64;
 
     // A `%lark {...}` expression, or nothing if `start` derives no text.
     std::optional<std::string> lark(Symbol start) const;

@@ -149,11 +149,22 @@ std::string Writer::strings(const Shape& shape) {
 }
 
 std::optional<Symbol> Writer::string(const Shape& shape) {
-    if (shape.string.patterns.empty() && shape.string.formats.empty() && shape.excluded.empty()) {
-        return rules_.terminal(strings_of(any_character, practical(shape.string.length)));
+    const StringShape& string = shape.string;
+    const bool free = string.patterns.empty() && string.formats.empty();
+    const bool plain = free && shape.excluded.empty();
+    std::string body = plain ? strings_of(any_character, practical(string.length)) : strings(shape);
+    if (body.empty()) return std::nullopt;
+
+    const auto is_date = [](std::string_view format) { return format.starts_with("date"); };
+    if (quoting_.on && (free || quoting_.own)) {
+        const std::string passage = fmt::format(R"("\""{}"\"")", passage_terminal);
+        body = plain && string.length == Repetition{} ? passage : passage + " & " + body;
+        names_passages_ = true;
+    } else if (style_.grounded && !quoting_.own && std::ranges::any_of(string.formats, is_date)) {
+        body += fmt::format(" & {}", dated_terminal);
+        names_years_ = true;
     }
-    const std::string body = strings(shape);
-    return body.empty() ? std::nullopt : std::optional(rules_.terminal(body));
+    return rules_.terminal(body);
 }
 
 std::optional<Terminal> pattern_terminal(std::string_view regex) {

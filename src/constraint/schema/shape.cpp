@@ -37,6 +37,14 @@ Term Term::always() {
     return {&anything};
 }
 
+std::vector<const Json*> schemas_of(const Terms& terms) {
+    std::vector<const Json*> schemas;
+    for (const Term& term : terms) {
+        if (!term.negated && !term.is_condition()) schemas.push_back(term.schema);
+    }
+    return schemas;
+}
+
 bool NumberShape::holds(long double value) const {
     return (low.open ? value > low.value : value >= low.value) &&
            (high.open ? value < high.value : value <= high.value);

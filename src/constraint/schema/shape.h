@@ -65,6 +65,9 @@ struct Term {
 // A value must satisfy them all.
 using Terms = std::vector<Term>;
 
+// The subschemas that describe the value, which leaves out conditions and negations.
+std::vector<const Json*> schemas_of(const Terms& terms);
+
 struct Bound {
     long double value;  // holds any 64-bit integer on x86
     bool open = false;

@@ -40,15 +40,24 @@ std::string any_literal(const std::vector<std::string>& texts) {
 std::optional<std::string> Writer::write(const Json& schema) {
     const Symbol start = value({Term{&schema}});
     while (!unwritten_.empty()) {
-        const auto [terms, symbol] = std::move(unwritten_.back());
+        const auto [next, symbol] = std::move(unwritten_.back());
         unwritten_.pop_back();
-        rules_.define(symbol, alternatives(rewriter_.expand(terms)));
+        quoting_ = next.second;
+        rules_.define(symbol, alternatives(rewriter_.expand(next.first)));
     }
     return rules_.lark(start);
 }
 
+std::optional<bool> Writer::asks_to_quote(const Terms& terms) const {
+    if (!style_.grounded) return std::nullopt;
+    const Json* asked = rewriter_.document().annotation(schemas_of(terms), "x-quote");
+    return asked != nullptr ? std::optional(*asked == true) : std::nullopt;
+}
+
 Symbol Writer::value(const Terms& terms) {
-    const auto [it, fresh] = values_.try_emplace(rewriter_.simplified(terms));
+    const std::optional<bool> asked = asks_to_quote(terms);
+    const Quoting quoting{asked.value_or(quoting_.on), asked.has_value()};
+    const auto [it, fresh] = values_.try_emplace({rewriter_.simplified(terms), quoting});
     if (fresh) {
         it->second = rules_.declare();
         unwritten_.emplace_back(*it);
@@ -63,7 +72,10 @@ Alternatives Writer::alternatives(const Shapes& shapes) {
         if (symbol && seen.insert(symbol->id).second) result.push_back({*symbol});
     };
     std::vector<std::string> literals;
+    const Quoting outer = quoting_;
     for (const Shape& shape : shapes) {
+        const std::optional<bool> asked = outer.own ? std::nullopt : asks_to_quote(shape.sources);
+        quoting_ = asked ? Quoting{*asked, true} : outer;
         for (const Json* listed : listed_values(shape)) {
             if (listed->is_structured()) {
                 add(constant(*listed));
@@ -101,7 +113,7 @@ Symbol Writer::constant(const Json& value) {
         if (sequence.size() > 1) sequence.push_back(comma_);
         sequence.push_back(part);
     }
-    if (members.size() > 1 && members.size() <= Rules::most_interleaved) {
+    if (members.size() > 1 && members.size() <= Rules::most_tracked) {
         return rules_.interleaved(std::move(members), rules_.rule({}));
     }
     sequence.push_back(rules_.literal(value.is_array() ? "]" : "}"));
