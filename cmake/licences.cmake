@@ -36,7 +36,8 @@ foreach(crate IN LISTS crates)
     if(NOT files)
         file(GLOB files ${SUREFOOT_CRATES_DIR}/${crate}/LICENSE*)
     endif()
-    surefoot_licence(${crate} ${files})
+    file(GLOB also ${SUREFOOT_CRATES_DIR}/${crate}/LICENSE-WHATWG)  # of encoding_rs's tables
+    surefoot_licence(${crate} ${files} ${also})
 endforeach()
 
 foreach(name CLI11 fmt yaml-cpp edit bsd md tinfo)

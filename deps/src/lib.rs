@@ -1,9 +1,12 @@
 //! Links the pinned Rust dependencies into one static library.
 //!
-//! The modules hold C entry points that the crates lack. `src/constraint/glue.h` declares them.
+//! The modules hold C entry points that the crates lack. A `glue.h` in the folder that
+//! uses them declares them.
 
 pub use llguidance::ffi::*;
 
+mod csv;
+mod encoding;
 mod matcher;
 mod validator;
 
@@ -19,4 +22,13 @@ fn to_c(text: &str) -> *mut c_char {
 #[no_mangle]
 unsafe extern "C" fn surefoot_text_free(text: *mut c_char) {
     drop(CString::from_raw(text));
+}
+
+/// An empty `std::string_view` may have a null pointer.
+unsafe fn from_c<'a>(bytes: *const u8, size: usize) -> &'a [u8] {
+    if size == 0 {
+        &[]
+    } else {
+        std::slice::from_raw_parts(bytes, size)
+    }
 }

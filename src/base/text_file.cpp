@@ -1,5 +1,8 @@
 #include "base/text_file.h"
 
+#include <fcntl.h>
+#include <poll.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <system_error>
@@ -7,14 +10,14 @@
 
 #include <fmt/core.h>
 
-#include "base/error.h"
 #include "base/limits.h"
 #include "base/utf8.h"
 
 namespace surefoot {
 namespace {
 
-constexpr int lone_surrogate = 0xD800;
+constexpr std::size_t read_bytes = std::size_t{64} << 10;
+constexpr int pipe_poll_ms = 100;
 
 [[noreturn]] void throw_unreadable(const std::string& name) {
     const int cause = errno;
@@ -27,90 +30,95 @@ void check_size(std::size_t size, const std::string& name) {
     throw Error(ErrorCode::TooLarge, fmt::format("{} is larger than {} MiB", name, limits::text_file_bytes >> 20));
 }
 
-// Lone surrogates are encoded as they are, which the UTF-8 check then refuses with their place.
-std::string from_utf16(const std::u16string& units) {
-    std::string out;
-    for (std::size_t i = 0; i < units.size(); ++i) {
-        char32_t code_point = units[i];
-        if (code_point >> 10 == 0x36 && i + 1 < units.size() && units[i + 1] >> 10 == 0x37) {
-            code_point = 0x10000 + ((code_point & 0x3FFU) << 10) + (units[++i] & 0x3FFU);
-        }
-        append_utf8(out, code_point);
+// The decoder knows UTF-16 only by its mark. JSON and YAML allow it without one, and show it by a zero byte in the
+// first character.
+TextDecoder decoder_for(std::string_view start, const std::string& encoding) {
+    if (!encoding.empty()) return TextDecoder(encoding);
+    if (start.size() < 2 || (start[0] == 0) == (start[1] == 0)) return TextDecoder(utf8);
+    return TextDecoder(start[0] == 0 ? "UTF-16BE" : "UTF-16LE");
+}
+
+// `after_cr` carries a CRLF over from one piece to the next.
+std::string with_lf(std::string_view piece, bool& after_cr) {
+    std::string text;
+    text.reserve(piece.size());
+    for (const char byte : piece) {
+        if (!std::exchange(after_cr, byte == '\r') || byte != '\n') text += byte == '\r' ? '\n' : byte;
     }
-    return out;
+    return text;
+}
+
+// `text` starts after `lines_before` lines of the file.
+std::optional<Error> fault_in(std::string_view text, std::size_t lines_before, const std::string& name,
+                              const TextDecoder& decoder) {
+    const std::size_t good = std::min(valid_utf8_prefix(text), text.find('\0'));
+    if (good == text.size()) return std::nullopt;
+    const std::string before = std::string(lines_before, '\n').append(text.substr(0, good));
+    return Error(
+        ErrorCode::InvalidInput,
+        fmt::format("{} is not {} text, at {}: {}", name, decoder.encoding(), line_and_column(before, before.size()),
+                    text[good] == 0 ? "it has a NUL byte there" : "save it as UTF-8"));
 }
 
 }  // namespace
 
-LineReader::LineReader(const std::string& path)
+ByteReader::ByteReader(const std::string& path, std::function<void()> waiting)
     : name_(path == "-" ? "standard input" : path),
-      file_(path == "-" ? stdin : std::fopen(path.c_str(), "rb"),
-            [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); }) {
-    if (!file_) throw_unreadable(name_);
-    detect_encoding();
+      file_(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+      waiting_(std::move(waiting)) {
+    if (!file_.is_open()) throw_unreadable(name_);
 }
 
-void LineReader::detect_encoding() {
-    const int first = next_byte();
-    const int second = next_byte();
-    const int third = first == 0xEF && second == 0xBB ? next_byte() : EOF;
-    if (third == 0xBF) return;
-    const bool marked = (first == 0xFF && second == 0xFE) || (first == 0xFE && second == 0xFF);
-    // Without a mark, UTF-16 shows in the zero byte of a first character below U+0100.
-    utf16_ = marked || (second != EOF && (first == 0) != (second == 0));
-    big_endian_ = first == 0xFE || first == 0;
-    if (marked) return;
-    for (const int byte : {third, second, first}) {
-        if (byte != EOF) lookahead_ += static_cast<char>(byte);
+std::string ByteReader::next() {
+    if (ended_) return "";
+    for (pollfd input{file_.get(), POLLIN}; waiting_ && poll(&input, 1, pipe_poll_ms) <= 0;) waiting_();
+    std::string bytes(read_bytes, '\0');
+    const ssize_t size = read(file_.get(), bytes.data(), bytes.size());
+    if (size < 0) throw_unreadable(name_);
+    ended_ = size == 0;
+    bytes.resize(static_cast<std::size_t>(size));
+    return bytes;
+}
+
+LineReader::LineReader(ByteReader bytes, const std::string& encoding) : bytes_(std::move(bytes)) {
+    std::string start = bytes_.next();
+    if (start.size() == 1) start += bytes_.next();
+    text_ = with_lf(decoder_.emplace(decoder_for(start, encoding)).push(start, false), after_cr_);
+}
+
+bool LineReader::fill() {
+    if (ended_) return false;
+    const std::string bytes = bytes_.next();
+    ended_ = bytes.empty();
+    text_.erase(0, std::exchange(taken_, 0));
+    text_ += with_lf(decoder_->push(bytes, ended_), after_cr_);
+    return true;
+}
+
+std::optional<std::string> LineReader::next(std::optional<Error>& fault) {
+    std::size_t end = text_.find('\n', taken_);
+    while (end == std::string::npos) {
+        const std::size_t searched = text_.size() - taken_;
+        // What was read of a line that is too long is dropped, so that a caller that goes on gets further.
+        if (searched > limits::text_file_bytes) taken_ = text_.size();
+        check_size(searched, bytes_.name());
+        if (!fill()) break;
+        end = text_.find('\n', searched);
     }
-}
+    if (taken_ == text_.size()) return std::nullopt;
 
-int LineReader::next_byte() {
-    if (!lookahead_.empty()) {
-        const int byte = static_cast<unsigned char>(lookahead_.back());
-        lookahead_.pop_back();
-        return byte;
-    }
-    if (std::feof(file_.get()) != 0) return EOF;
-    const int byte = std::getc(file_.get());
-    if (byte == EOF && std::ferror(file_.get()) != 0) throw_unreadable(name_);
-    return byte;
-}
-
-int LineReader::next_unit() {
-    const int first = next_byte();
-    if (!utf16_ || first == EOF) return first;
-    const int second = next_byte();
-    if (second == EOF) return lone_surrogate;
-    return big_endian_ ? (first << 8) | second : (second << 8) | first;
+    const std::string line = text_.substr(taken_, end - taken_);
+    line_ended_ = end != std::string::npos;
+    taken_ += line.size() + (line_ended_ ? 1 : 0);
+    std::optional<Error> found = fault_in(line, line_number_++, bytes_.name(), *decoder_);
+    if (found) fault = std::move(found);
+    return to_valid_utf8(line);
 }
 
 std::optional<std::string> LineReader::next() {
-    int unit = next_unit();
-    if (std::exchange(after_cr_, false) && unit == '\n') unit = next_unit();
-    if (unit == EOF) return std::nullopt;
-
-    std::string line;
-    std::u16string units;
-    for (; unit != EOF && unit != '\n' && unit != '\r'; unit = next_unit()) {
-        if (utf16_) {
-            units += static_cast<char16_t>(unit);
-        } else {
-            line += static_cast<char>(unit);
-        }
-        check_size(line.size() + units.size(), name_);
-    }
-    if (utf16_) line = from_utf16(units);
-    after_cr_ = unit == '\r';
-    line_ended_ = unit != EOF;
-    ++line_number_;
-
-    const std::size_t good = std::min(valid_utf8_prefix(line), line.find('\0'));
-    if (good < line.size()) {
-        const std::string place = line_and_column(std::string(line_number_ - 1, '\n') + line, line_number_ - 1 + good);
-        throw Error(ErrorCode::InvalidInput, fmt::format("{} is not {} text, at {}: save it as UTF-8", name_,
-                                                         utf16_ ? "UTF-16" : "UTF-8", place));
-    }
+    std::optional<Error> fault;
+    std::optional<std::string> line = next(fault);
+    if (fault) throw Error(*fault);
     return line;
 }
 
@@ -122,6 +130,14 @@ std::string read_text_file(const std::string& path) {
         if (reader.line_ended()) text += '\n';
         check_size(text.size(), path);
     }
+    return text;
+}
+
+std::string decode_text(std::string_view bytes, const std::string& name, const std::string& encoding) {
+    TextDecoder decoder = decoder_for(bytes, encoding);
+    bool after_cr = false;
+    std::string text = with_lf(decoder.push(bytes, true), after_cr);
+    if (const std::optional<Error> fault = fault_in(text, 0, name, decoder)) throw Error(*fault);
     return text;
 }
 

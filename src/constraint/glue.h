@@ -1,4 +1,4 @@
-// The C entry points of deps/src. Only this folder's sources include it.
+// The C entry points of deps/src for matchers and validators. Only this folder's sources include it.
 #pragma once
 
 #include <cstddef>

@@ -248,6 +248,29 @@ TEST_F(BuiltinTools, AnEditKeepsTheEncodingAndTheLineEnds) {
     }
 }
 
+TEST_F(BuiltinTools, AFewLettersOfWindows1252AreEnough) {
+    for (const auto& [bytes, text] : std::vector<std::pair<std::string, std::string>>{
+             {"price: \xA3 5", "price: £ 5"}, {"na\xEFve", "naïve"}, {"S\xF8ren", "Søren"}, {"I\x92m", "I’m"}}) {
+        put("file", bytes);
+        EXPECT_EQ(read("file"), text);
+    }
+}
+
+TEST_F(BuiltinTools, AJapaneseFileIsReadAndEditedInItsOwnEncoding) {
+    put("file", "\x82\xB1\x82\xF1\x82\xC9\x82\xBF\x82\xCD\x90\xA2\x8A\x45\n");
+    EXPECT_EQ(read("file"), "こんにちは世界\n");
+    edit("file", "世界", "日本");
+    EXPECT_EQ(bytes_of(root / "file"), "\x82\xB1\x82\xF1\x82\xC9\x82\xBF\x82\xCD\x93\xFA\x96\x7B\n");
+}
+
+TEST_F(BuiltinTools, AnEditNeverChangesDamagedBytesElsewhere) {
+    put("marked", "\xEF\xBB\xBFone \xFF");
+    edit("marked", "one", "two");
+    EXPECT_EQ(bytes_of(root / "marked"), "\xEF\xBB\xBFtwo \xFF");
+    put("wide", "\xFF\xFEx\0\x3D\xD8"s);
+    EXPECT_ERROR(edit("wide", "x", "y"), InvalidInput, "not clean UTF-16LE");
+}
+
 TEST_F(BuiltinTools, AnEditThatIsUnclearChangesNothing) {
     const std::string text = "caf\xE9\n  one\n  two\naaa\n";
     put("file", text);

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/json_scanner.h"
 #include "base/limits.h"
+#include "base/spawn.h"
 #include "base/text_file.h"
 #include "base/utf8.h"
 #include "support/expect_error.h"
@@ -103,6 +104,35 @@ TEST(TextFile, ABadLineIsNamedAndTheNextCanBeRead) {
     EXPECT_ERROR(reader.next(), InvalidInput, "line 2, column 4");
     EXPECT_EQ(reader.next(), "three");
     EXPECT_EQ(reader.next(), std::nullopt);
+}
+
+TEST(TextFile, AnotherEncodingIsReadOnRequestButAMarkWins) {
+    EXPECT_EQ(decode_text("caf\xE9 \x80\r\n", "it", "windows-1252"), "café €\n");
+    EXPECT_EQ(decode_text("\xEF\xBB\xBF€", "it", "latin1"), "€");
+    EXPECT_ERROR(decode_text("a\n\x82", "it", "shift_jis"), InvalidInput,
+                 "it is not Shift_JIS text, at line 2, column 1");
+    EXPECT_ERROR(decode_text("\xFF\xFEx\0y"s, "it"), InvalidInput, "not UTF-16LE text, at line 1, column 2");
+    EXPECT_ERROR(decode_text("a", "it", "klingon"), InvalidInput, "klingon");
+}
+
+TEST(TextFile, ACharacterOrALineEndMayStraddleTwoReads) {
+    const testing::ScratchFolder folder;
+    std::string bytes;
+    std::string text;
+    for (int line = 0; line < 100000; ++line) {  // five bytes each, so that reads end at every offset
+        bytes += "€\r\n";
+        text += "€\n";
+    }
+    EXPECT_TRUE(read_text_file(folder.write("file", bytes)) == text);
+}
+
+TEST(TextFile, APipeIsReadAsItFills) {
+    const Pipe pipe;
+    ASSERT_EQ(write(pipe.writer.get(), "one\r", 4), 4);
+    LineReader reader("/dev/fd/" + std::to_string(pipe.reader.get()));
+    EXPECT_EQ(reader.next(), "one");
+    ASSERT_EQ(write(pipe.writer.get(), "\ntwo\n", 5), 5);
+    EXPECT_EQ(reader.next(), "two");
 }
 
 TEST(TextFile, NamesAMissingFileAndAFolder) {

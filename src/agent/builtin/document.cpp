@@ -1,14 +1,12 @@
 #include "agent/builtin/document.h"
 
-#include <iconv.h>
-
 #include <algorithm>
-#include <cstdint>
 #include <cstring>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -17,26 +15,6 @@ namespace surefoot::agent {
 namespace {
 
 constexpr std::size_t none = std::string_view::npos;
-
-std::optional<std::string> convert(std::string bytes, const char* from, const char* to) {
-    std::string converted(3 * bytes.size(), '\0');
-    iconv_t converter = iconv_open(to, from);
-    if (reinterpret_cast<std::intptr_t>(converter) == -1) return std::nullopt;
-    char* in = bytes.data();
-    char* out = converted.data();
-    std::size_t in_left = bytes.size();
-    std::size_t out_left = converted.size();
-    const bool exact = iconv(converter, &in, &in_left, &out, &out_left) == 0;
-    iconv_close(converter);
-    converted.resize(converted.size() - out_left);
-    return exact ? std::optional(std::move(converted)) : std::nullopt;
-}
-
-// A file whose first character beyond ASCII is good UTF-8 is UTF-8, though it may be damaged further on.
-bool is_legacy(std::string_view bytes) {
-    const std::size_t good = valid_utf8_prefix(bytes);
-    return good < bytes.size() && characters_in(bytes.substr(0, good)) == good;
-}
 
 bool is_crlf(std::string_view text, std::size_t at) {
     return text[at] == '\r' && text.substr(at + 1).starts_with('\n');
@@ -79,22 +57,16 @@ std::size_t offset_of(std::string_view text, std::string_view part, std::size_t 
 
 std::optional<Document> Document::decode(std::string bytes) {
     Document document;
-    if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
-        document.mark_ = bytes.substr(0, 2);
-        document.encoding_ = bytes.starts_with('\xFF') ? "UTF-16LE" : "UTF-16BE";
-    } else if (bytes.starts_with("\xEF\xBB\xBF")) {
-        document.mark_ = bytes.substr(0, 3);
-    } else if (bytes.find('\0') == none && is_legacy(bytes)) {
-        document.encoding_ = "WINDOWS-1252";
-    }
-    bytes.erase(0, document.mark_.size());
-    if (document.encoding_ != nullptr) {
-        std::optional<std::string> converted = convert(bytes, document.encoding_, "UTF-8");
-        if (converted) {
-            bytes = std::move(*converted);
-        } else {
-            document.encoding_ = nullptr;
-        }
+    const GuessedEncoding guess = guess_encoding(bytes);
+    document.encoding_ = guess.name;
+    document.mark_ = bytes.substr(0, guess.mark_bytes);
+    // UTF-8 needs no conversion, and so a damaged character in it survives an edit.
+    if (document.encoding_ == utf8) {
+        bytes.erase(0, guess.mark_bytes);
+    } else {
+        std::string decoded = TextDecoder(document.encoding_).push(bytes, true);
+        document.reversible_ = encode_text(decoded, document.encoding_) == bytes.substr(guess.mark_bytes);
+        bytes = std::move(decoded);
     }
     if (bytes.find('\0') != none) return std::nullopt;
     document.text_ = with_line_ends(bytes, "\n");
@@ -104,6 +76,10 @@ std::optional<Document> Document::decode(std::string bytes) {
 }
 
 std::string Document::replaced(std::string_view before, std::string_view after) const {
+    if (!reversible_) {
+        throw Error(ErrorCode::InvalidInput,
+                    fmt::format("the file is not clean {}, so an edit would change other bytes too", encoding_));
+    }
     const std::string wanted = with_line_ends(before, "\n");
     if (wanted.empty()) throw Error(ErrorCode::InvalidInput, "old_text is empty; copy some text from the file");
     const std::size_t first = offset_of(text_, wanted, 0);
@@ -124,7 +100,7 @@ std::string Document::replaced(std::string_view before, std::string_view after) 
     const std::size_t end = offset_with_cr(decoded_, first + wanted.size());
     const std::string edited =
         decoded_.substr(0, begin) + with_line_ends(after, line_end_at(decoded_, begin)) + decoded_.substr(end);
-    const std::optional<std::string> bytes = encoding_ == nullptr ? edited : convert(edited, "UTF-8", encoding_);
+    const std::optional<std::string> bytes = encoding_ == utf8 ? edited : encode_text(edited, encoding_);
     if (!bytes) {
         throw Error(ErrorCode::InvalidInput, fmt::format("the file is in {}, which cannot hold new_text", encoding_));
     }

@@ -9,8 +9,7 @@ namespace surefoot::agent {
 
 class Document {
 public:
-    // Nothing for a binary file. Reads UTF-8, UTF-16 with a byte-order mark, and Windows-1252; other bytes pass
-    // through.
+    // Nothing for a binary file. The encoding is what guess_encoding() says.
     static std::optional<Document> decode(std::string bytes);
 
     const std::string& text() const { return text_; }
@@ -20,9 +19,10 @@ public:
     std::string replaced(std::string_view before, std::string_view after) const;
 
 private:
-    std::string mark_;                // the byte-order mark
-    const char* encoding_ = nullptr;  // iconv's name, or null where the bytes were not converted
-    std::string decoded_;             // with the file's own line ends
+    std::string mark_;  // the byte-order mark
+    std::string encoding_;
+    bool reversible_ = true;  // whether encoding the text gives the file's bytes again
+    std::string decoded_;     // with the file's own line ends
     std::string text_;
 };
 
