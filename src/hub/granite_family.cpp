@@ -104,6 +104,10 @@ void Translator::read_mamba() {
     if (config_.count("mamba_n_groups", 1) != 1) config_.refuse("mamba_n_groups");
     if (!config_.flag("mamba_conv_bias", true)) config_.refuse("mamba_conv_bias");
     if (config_.flag("mamba_proj_bias", false)) config_.refuse("mamba_proj_bias");
+    // The default, from zero to infinity, has no number for its upper end.
+    for (const Json& bound : config_["time_step_limit"]) {
+        if (bound.is_number() && bound != 0) config_.refuse("time_step_limit");
+    }
     const MambaSizes sizes(config_, model_.width);
     if (sizes.inner % sizes.heads != 0) config_.fail("mamba_n_heads", "must divide twice hidden_size");
     if (sizes.kernel == 1) config_.refuse("mamba_d_conv");

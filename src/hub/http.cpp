@@ -1,7 +1,9 @@
 #include "hub/http.h"
 
+#include <algorithm>
 #include <cctype>
 #include <exception>
+#include <memory>
 #include <string_view>
 
 #include <fmt/core.h>
@@ -87,6 +89,9 @@ GetResult http_get(const Settings& settings, const Get& get) {
         const std::string reason = curl.header("X-Error-Message");
         if (!reason.empty()) result.failure += ": " + to_valid_utf8(reason);
         result.transient = result.status == 408 || result.status == 429 || result.status >= 500;
+        curl_off_t seconds = 0;
+        curl_easy_getinfo(curl.get(), CURLINFO_RETRY_AFTER, &seconds);
+        result.retry_after = std::chrono::seconds(std::max<curl_off_t>(seconds, 0));
     } else {
         result.next_page = next_page_of(curl.header("Link"));
     }
@@ -102,6 +107,12 @@ std::string encode_url_path(const std::string& path) {
         encoded += plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
     }
     return encoded;
+}
+
+std::string decode_url_path(const std::string& path) {
+    const std::unique_ptr<char, void (*)(void*)> decoded(curl_easy_unescape(nullptr, path.c_str(), 0, nullptr),
+                                                         curl_free);
+    return decoded ? decoded.get() : path;
 }
 
 }  // namespace surefoot::hub

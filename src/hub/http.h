@@ -21,9 +21,10 @@ struct Get {
 
 struct GetResult {
     long status = 0;
-    std::string failure;     // empty on success
-    bool transient = false;  // another attempt may succeed
-    std::string next_page;   // from the Link header
+    std::string failure;                 // empty on success
+    bool transient = false;              // another attempt may succeed
+    std::chrono::seconds retry_after{};  // from the Retry-After header
+    std::string next_page;               // from the Link header
 };
 
 // The token goes to the URL's own host and never follows a redirect to another.
@@ -31,5 +32,6 @@ GetResult http_get(const Settings& settings, const Get& get);
 
 // Percent-encodes everything but unreserved characters and slashes.
 std::string encode_url_path(const std::string& path);
+std::string decode_url_path(const std::string& path);
 
 }  // namespace surefoot::hub

@@ -78,7 +78,8 @@ void Translator::read_decoder() {
 void Translator::read_rope() {
     const char* key = config_.has("rope_scaling") ? "rope_scaling" : "rope_parameters";
     const JsonFile rope = config_.section(key);
-    const double base = rope.positive("rope_theta", config_.positive("rope_theta", 10000));
+    const double base =
+        rope.positive("rope_theta", config_.positive("rope_theta", model_.name == "smollm3" ? 2e6 : 1e4));
     if (config_.positive("partial_rotary_factor", 1) != 1) config_.refuse("partial_rotary_factor");
     if (rope.positive("partial_rotary_factor", 1) != 1) config_.refuse(key);
     set_number("rope.freq_base", base);

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <system_error>
+#include <vector>
 
 #include <fmt/core.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "hub/http.h"
 
 namespace surefoot::hub {
 namespace {
@@ -33,6 +36,42 @@ ModelName folder(const std::string& path, const std::string& quant) {
     return {ModelName::Kind::Folder, absolute, quant};
 }
 
+// The path of a URL at Hugging Face, without its query and its outer slashes.
+std::optional<std::string> page_on_hub(std::string_view url) {
+    for (const std::string_view start : {"https://", "http://", "www."}) {
+        if (url.starts_with(start)) url.remove_prefix(start.size());
+    }
+    if (!url.starts_with("huggingface.co/") && !url.starts_with("hf.co/")) return std::nullopt;
+    url = url.substr(0, url.find_first_of("?#")).substr(url.find('/') + 1);
+    return std::string(url.substr(0, url.find_last_not_of('/') + 1));
+}
+
+// OWNER/REPO, or below it tree/main[/FOLDER], blob/main/FILE or resolve/main/FILE.
+std::optional<ModelName> named_by_page(const std::string& page, const std::string& quant) {
+    const std::vector<std::string_view> parts = split(page, '/');
+    if (parts.size() < 2 || !is_word(parts[0]) || !is_word(parts[1])) return std::nullopt;
+    ModelName name{ModelName::Kind::Repository, fmt::format("{}/{}", parts[0], parts[1]), quant};
+    if (parts.size() == 2) return name;
+    if (parts.size() == 3 || (parts[2] != "tree" && parts[2] != "blob" && parts[2] != "resolve")) return std::nullopt;
+    if (parts[3] != "main") {
+        throw Error(
+            ErrorCode::Unsupported,
+            fmt::format(
+                "surefoot pulls only the branch main, not {}; download that revision of {} and name its folder or file",
+                parts[3], name.source));
+    }
+    if (parts.size() == 4) return name;
+    const std::string path =
+        lower_case(decode_url_path(page.substr(static_cast<std::size_t>(parts[4].data() - page.data()))));
+    // Any other file, such as model.safetensors, stands for the checkpoint that it is part of.
+    if (parts[2] != "tree" && !path.ends_with(".gguf") && !contains(path, "/")) return name;
+    if (!quant.empty()) {
+        throw Error(ErrorCode::InvalidInput, fmt::format("the URL already names {}; leave out \":{}\"", path, quant));
+    }
+    name.quant = path;
+    return name;
+}
+
 }  // namespace
 
 ModelName parse_model_name(const std::string& text) {
@@ -51,11 +90,8 @@ ModelName parse_model_name(const std::string& text) {
         throw Error(ErrorCode::InvalidInput,
                     fmt::format("{} is a file, which is used as it is; leave out \":{}\"", source, quant));
     }
-    for (const std::string_view site : {"https://huggingface.co/", "huggingface.co/", "https://hf.co/", "hf.co/"}) {
-        if (!source.starts_with(site)) continue;
-        std::string repository = source.substr(site.size());
-        if (repository.ends_with('/')) repository.pop_back();
-        if (is_repository(repository)) return {ModelName::Kind::Repository, repository, quant};
+    if (const std::optional<std::string> page = page_on_hub(source)) {
+        if (std::optional<ModelName> name = named_by_page(*page, quant)) return *name;
     }
     if (source.find("://") == std::string::npos) {
         if (lower_case(source).ends_with(".gguf")) return {ModelName::Kind::File, source, ""};

@@ -138,14 +138,15 @@ void download_checkpoint(const Repository& repository, const fs::path& folder, c
     throw Error(cause.code(), message);
 }
 
-Repository open_repository(const ModelName& name, const Settings& settings, const Store& store) {
+Repository open_repository(const ModelName& name, const Settings& settings, const Store& store,
+                           const PullObserver& observer) {
     if (settings.offline) {
         fail_offline(
             name, store,
             Error(ErrorCode::Network, name.spelled() + " is not in the store, and HF_HUB_OFFLINE forbids a download"));
     }
     try {
-        return {settings, name.source};
+        return {settings, name.source, observer};
     } catch (const Error& error) {
         fail_offline(name, store, error);
     }
@@ -154,7 +155,7 @@ Repository open_repository(const ModelName& name, const Settings& settings, cons
 fs::path pull_repository(const ModelName& name, const Settings& settings, const Store& store,
                          const PullObserver& observer) {
     if (const auto stored = store.find(name)) return stored->path;
-    const Repository repository = open_repository(name, settings, store);
+    const Repository repository = open_repository(name, settings, store, observer);
     const Offer offer{repository.paths()};
     const GgufModel* gguf = offer.choose(name);
     const ModelName exact{name.kind, name.source, gguf != nullptr ? gguf->quant : quant_to_import(name)};

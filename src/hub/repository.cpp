@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <system_error>
-#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
@@ -19,6 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int attempts = 4;
+constexpr std::chrono::seconds longest_wait{600};  // Hugging Face counts requests in windows of five minutes
 constexpr int most_pages = 100;
 
 std::uint64_t size_or_zero(const fs::path& path) {
@@ -39,7 +39,8 @@ std::string checksum_of(const fs::path& path, Checksum checksum, const std::stri
 
 }  // namespace
 
-Repository::Repository(Settings settings, std::string name) : settings_(std::move(settings)), name_(std::move(name)) {
+Repository::Repository(Settings settings, std::string name, const PullObserver& observer)
+    : settings_(std::move(settings)), name_(std::move(name)) {
     std::string body;
     Get get{fmt::format("{}/api/models/{}/tree/main?recursive=true", settings_.endpoint, name_),
             settings_.listing_timeout};
@@ -52,7 +53,8 @@ Repository::Repository(Settings settings, std::string name) : settings_(std::mov
     for (int page = 0; page < most_pages; ++page) {
         body.clear();
         GetResult result = http_get(settings_, get);
-        for (int failures = 1; pause_for_retry(result, failures); ++failures) result = http_get(settings_, get);
+        for (int failures = 1; pause_for_retry(result, failures, observer); ++failures)
+            result = http_get(settings_, get);
         if (!result.failure.empty()) fail(result, "list " + name_);
         add_page(body);
         if (result.next_page.empty()) return;
@@ -111,7 +113,9 @@ bool Repository::link_from_shared_cache(const Entry& file, const fs::path& targe
     std::string folder = "models--" + name_;
     folder.replace(folder.find('/'), 1, "--");
     std::error_code failed;
-    fs::create_hard_link(settings_.shared_cache / folder / "blobs" / file.checksum, target, failed);
+    // A blob may itself be a symbolic link, and a hard link to that would point elsewhere from its new folder.
+    const fs::path blob = fs::canonical(settings_.shared_cache / folder / "blobs" / file.checksum, failed);
+    if (!failed) fs::create_hard_link(blob, target, failed);
     return !failed;
 }
 
@@ -157,7 +161,7 @@ void Repository::continue_part(const Entry& file, const fs::path& part, const Pu
         GetResult result = http_get(settings_, get);
         // A connection that breaks after bringing new bytes costs no attempt.
         failures = reached > get.from ? 0 : failures + 1;
-        if (failures == 0 || pause_for_retry(result, failures)) continue;
+        if (failures == 0 || pause_for_retry(result, failures, observer)) continue;
         if (result.failure.empty()) result.failure = "the reply ended early";
         fail(result, fmt::format("download {} of {} ({} of {} are kept for the next pull)", file.path, name_,
                                  spell_bytes(reached), spell_bytes(file.size)));
@@ -165,9 +169,15 @@ void Repository::continue_part(const Entry& file, const fs::path& part, const Pu
     out.sync();
 }
 
-bool Repository::pause_for_retry(const GetResult& result, int failures) const {
-    if (!result.transient || failures == attempts) return false;
-    std::this_thread::sleep_for(settings_.retry_pause * (1 << (failures - 1)));
+bool Repository::pause_for_retry(const GetResult& result, int failures, const PullObserver& observer) const {
+    if (!result.transient || failures == attempts || result.retry_after > longest_wait) return false;
+    if (result.retry_after.count() == 0) settings_.sleep(settings_.retry_pause * (1 << (failures - 1)));
+    const std::string subject = fmt::format("the hub, which asked for a pause of {} s", result.retry_after.count());
+    // A second at a time, so that the observer can stop the pull.
+    for (std::chrono::seconds left = result.retry_after; left.count() > 0; --left) {
+        observer({"waiting for", subject});
+        settings_.sleep(std::chrono::seconds(1));
+    }
     return true;
 }
 
@@ -178,6 +188,10 @@ void Repository::fail(const GetResult& result, const std::string& what) const {
         throw Error(ErrorCode::NotFound,
                     fmt::format("{}; check the name, and for a private or gated model, accept its terms and {}", cause,
                                 settings_.token.empty() ? "set HF_TOKEN" : "check that HF_TOKEN may read it"));
+    }
+    if (result.retry_after.count() > 0) {
+        throw Error(ErrorCode::Network, fmt::format("{}; it asks for a pause of {} s, so pull again after that", cause,
+                                                    result.retry_after.count()));
     }
     throw Error(ErrorCode::Network, cause + "; check the connection and pull again");
 }

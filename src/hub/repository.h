@@ -15,7 +15,7 @@ namespace surefoot::hub {
 class Repository {
 public:
     // Lists the main branch of OWNER/REPO. Throws NotFound or Network.
-    Repository(Settings settings, std::string name);
+    Repository(Settings settings, std::string name, const PullObserver& observer);
 
     std::vector<std::string> paths() const;
 
@@ -37,7 +37,7 @@ private:
     void download_one(const Entry& file, const std::filesystem::path& target, const PullObserver& observer) const;
     bool link_from_shared_cache(const Entry& file, const std::filesystem::path& target) const;
     void continue_part(const Entry& file, const std::filesystem::path& part, const PullObserver& observer) const;
-    bool pause_for_retry(const GetResult& result, int failures) const;
+    bool pause_for_retry(const GetResult& result, int failures, const PullObserver& observer) const;
     [[noreturn]] void fail(const GetResult& result, const std::string& what) const;
 
     Settings settings_;

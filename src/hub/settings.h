@@ -3,7 +3,9 @@
 
 #include <chrono>
 #include <filesystem>
+#include <functional>
 #include <string>
+#include <thread>
 
 namespace surefoot::hub {
 
@@ -16,6 +18,7 @@ struct Settings {
     std::chrono::seconds listing_timeout{30};  // the longest silence while connecting or listing
     std::chrono::seconds download_timeout{30};
     std::chrono::milliseconds retry_pause{500};  // doubles with each attempt that brings no new byte
+    std::function<void(std::chrono::milliseconds)> sleep = [](auto time) { std::this_thread::sleep_for(time); };
 
     static Settings from_environment();
 };

@@ -65,7 +65,14 @@ Checkpoint::Checkpoint(const std::string& architecture, std::int64_t width, int 
                    {"intermediate_size", width},
                    {"num_attention_heads", 4},
                    {"num_key_value_heads", 2},
-                   {"head_dim", width / 4}});
+                   {"head_dim", width / 4},
+                   {"tie_word_embeddings", false}});
+    const bool experts = architecture.starts_with("granitemoe");
+    if (experts) config.update({{"num_local_experts", 4}, {"num_experts_per_tok", 2}});
+    if (architecture.starts_with("granite")) config["attention_multiplier"] = 0.25;
+    if (architecture == "granitemoehybrid") {
+        config.update({{"shared_intermediate_size", width / 2}, {"mamba_n_heads", 8}, {"mamba_d_state", 16}});
+    }
     add("model.embed_tokens.weight", {vocabulary, width});
     add("lm_head.weight", {vocabulary, width});
     add("model.norm.weight", {width});
@@ -74,8 +81,24 @@ Checkpoint::Checkpoint(const std::string& architecture, std::int64_t width, int 
             add(fmt::format("model.layers.{}.{}", layer, name), shape);
         };
         for (const char* name : {"input_layernorm.weight", "post_attention_layernorm.weight"}) put(name, {width});
-        for (const std::string name : {"self_attn.o", "mlp.gate", "mlp.up", "mlp.down"})
-            put(name + "_proj.weight", {width, width});
+        if (experts) {
+            put("block_sparse_moe.router.layer.weight", {4, width});
+            put("block_sparse_moe.input_linear.weight", {4, 2 * width, width});
+            put("block_sparse_moe.output_linear.weight", {4, width, width});
+        } else {
+            for (const std::string name : {"mlp.gate", "mlp.up", "mlp.down"})
+                put(name + "_proj.weight", {width, width});
+        }
+        if (architecture == "granitemoehybrid") {
+            put("shared_mlp.input_linear.weight", {width, width});
+            put("shared_mlp.output_linear.weight", {width, width / 2});
+            config["layer_types"].push_back(layer % 2 == 0 ? "mamba" : "attention");
+            if (layer % 2 == 0) {
+                add_mamba(fmt::format("model.layers.{}.mamba.", layer), width);
+                continue;
+            }
+        }
+        put("self_attn.o_proj.weight", {width, width});
         for (const std::string name : {"self_attn.q", "self_attn.k", "self_attn.v"}) {
             const std::int64_t rows = name.ends_with('q') ? width : width / 2;
             put(name + "_proj.weight", {rows, width});
@@ -83,6 +106,17 @@ Checkpoint::Checkpoint(const std::string& architecture, std::int64_t width, int 
             if (architecture == "qwen3" && !name.ends_with('v')) put(name + "_norm.weight", {width / 4});
         }
     }
+}
+
+void Checkpoint::add_mamba(const std::string& at, std::int64_t width) {
+    const std::int64_t inner = 2 * width;
+    const std::int64_t channels = inner + 32;
+    add(at + "in_proj.weight", {inner + channels + 8, width});
+    add(at + "conv1d.weight", {channels, 1, 4});
+    add(at + "conv1d.bias", {channels});
+    for (const char* name : {"dt_bias", "A_log", "D"}) add(at + name, {8});
+    add(at + "norm.weight", {inner});
+    add(at + "out_proj.weight", {width, inner});
 }
 
 void Checkpoint::add(const std::string& name, const std::vector<std::int64_t>& shape) {

@@ -20,7 +20,8 @@ struct Checkpoint {
         std::vector<float> values;  // exact in F16 and in BF16
     };
 
-    // "llama", "qwen2", "qwen3" or "gpt2". Tensors of the same name and shape have the same values.
+    // By config.json's model_type. Tensors of the same name and shape have the same values. "granitemoe" has four
+    // experts; "granitemoehybrid" has them beside a shared one, and Mamba in its even layers.
     explicit Checkpoint(const std::string& architecture, std::int64_t width = 64, int layers = 2);
 
     void add(const std::string& name, const std::vector<std::int64_t>& shape);
@@ -35,6 +36,9 @@ struct Checkpoint {
     std::map<std::string, Tensor> tensors;
     std::string type = "F32";
     std::size_t shards = 1;
+
+private:
+    void add_mamba(const std::string& at, std::int64_t width);
 };
 
 }  // namespace surefoot::testing

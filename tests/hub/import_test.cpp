@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "hub/checkpoint.h"
 #include "hub/pull.h"
 #include "hub/store.h"
@@ -89,7 +90,7 @@ protected:
 };
 
 TEST_F(Importing, EveryArchitectureRunsAndQuantizesCloseToItsSource) {
-    for (const char* architecture : {"llama", "qwen2", "qwen3", "gpt2"}) {
+    for (const char* architecture : {"llama", "qwen2", "qwen3", "gpt2", "smollm3", "granite"}) {
         const fs::path folder = save(Checkpoint(architecture));
         const std::vector<float> exact = logits_of(import(folder));
         ASSERT_EQ(exact.size(), Checkpoint::vocabulary);
@@ -103,6 +104,91 @@ TEST_F(Importing, EveryArchitectureRunsAndQuantizesCloseToItsSource) {
 TEST_F(Importing, ReorderedLlamaRowsGiveTheLogitsOfQwen2) {
     EXPECT_THAT(logits_of(import(Checkpoint("llama"))),
                 Pointwise(FloatNear(0.01F), logits_of(import(Checkpoint("qwen2")))));
+}
+
+// A Granite whose multipliers all matter.
+Checkpoint granite(const std::string& architecture, const char* patch = "{}") {
+    Checkpoint checkpoint(architecture);
+    checkpoint.config.update({{"embedding_multiplier", 3},
+                              {"attention_multiplier", 0.125},
+                              {"residual_multiplier", 0.5},
+                              {"logits_scaling", 2}});
+    checkpoint.config.merge_patch(Json::parse(patch));
+    if (checkpoint.config.value("num_local_experts", 1) == 0) {
+        std::erase_if(checkpoint.tensors,
+                      [](const auto& tensor) { return contains(tensor.first, "block_sparse_moe"); });
+    }
+    return checkpoint;
+}
+
+// As granite-4.0-350m is: a hybrid mixture of experts by name, with neither Mamba nor experts.
+Checkpoint dense_granite_4() {
+    Checkpoint checkpoint = granite("granitemoehybrid", R"({"num_local_experts": 0, "num_experts_per_tok": 0,
+        "position_embedding_type": "rope", "layer_types": ["attention", "attention"]})");
+    std::erase_if(checkpoint.tensors, [](const auto& tensor) { return contains(tensor.first, "mamba"); });
+    for (const auto& [name, tensor] : Checkpoint("llama", 64, 1).tensors) {
+        if (contains(name, "self_attn")) checkpoint.tensors[name] = tensor;
+    }
+    return checkpoint;
+}
+
+// The expected values are the first logits that transformers 5.27 computes for these checkpoints, at F32.
+TEST_F(Importing, GraniteAndSmolLm3GiveTheLogitsOfTransformers) {
+    const auto expect = [&](const Checkpoint& checkpoint, const char* architecture,
+                            const std::vector<float>& expected) {
+        const fs::path path = import(checkpoint);
+        EXPECT_EQ(Model(path).metadata("general.architecture"), architecture);
+        std::vector<float> logits = logits_of(path);
+        logits.resize(expected.size());
+        EXPECT_THAT(logits, Pointwise(FloatNear(0.004F), expected)) << checkpoint.config;
+    };
+    expect(granite("granite"), "granite", {0.4475F, 0.3571F, 0.0060F, 0.6745F, 0.2477F});
+    expect(granite("granitemoe"), "granitemoe", {0.3450F, 0.4900F, 1.8152F, -0.7517F, 0.0604F});
+    expect(dense_granite_4(), "granite", {0.5762F, 0.7621F, 1.1013F, -0.3824F, 0.2505F});
+    expect(granite("granitemoehybrid", R"({"position_embedding_type": "rope"})"), "granitehybrid",
+           {0.1201F, -0.1855F, 1.7432F, -0.2781F, 0.6182F});
+    expect(granite("granitemoehybrid", R"({"num_local_experts": 0, "position_embedding_type": "nope"})"),
+           "granitehybrid", {-0.0186F, -0.4262F, 1.0693F, 0.2290F, 0.9107F});
+    expect(Checkpoint("smollm3", 64, 4), "smollm3", {1.8183F, 1.3009F, 1.6754F, 0.5008F, -0.3088F});
+}
+
+TEST_F(Importing, RefusesAGraniteOrASmolLm3ThatWouldComputeOtherwise) {
+    const auto hybrid = [&](const char* patch) { return import(granite("granitemoehybrid", patch)); };
+    EXPECT_ERROR(hybrid(R"({"mamba_n_groups": 2})"), Unsupported, "mamba_n_groups");
+    EXPECT_ERROR(hybrid(R"({"mamba_expand": 1})"), Unsupported, "mamba_expand");
+    EXPECT_ERROR(hybrid(R"({"time_step_limit": [0, 5]})"), Unsupported, "time_step_limit");
+    EXPECT_ERROR(hybrid(R"({"mamba_conv_bias": false})"), Unsupported, "mamba_conv_bias");
+    EXPECT_ERROR(hybrid(R"({"layer_types": ["mamba", "sliding_attention"]})"), Unsupported, "layer_types");
+    EXPECT_ERROR(hybrid(R"({"layer_types": ["mamba", "mamba"]})"), Unsupported, "layer_types");
+    EXPECT_ERROR(hybrid(R"({"layer_types": ["attention"]})"), InvalidModel, "must list every layer");
+    EXPECT_ERROR(hybrid(R"({"num_experts_per_tok": 5})"), InvalidModel, "from 1 to 4");
+    EXPECT_ERROR(hybrid(R"({"mamba_n_heads": 7})"), InvalidModel, "must divide");
+    Checkpoint smollm3("smollm3");
+    smollm3.config["no_rope_layers"] = {1, 0};
+    EXPECT_ERROR(import(smollm3), Unsupported, "no_rope_layers");
+}
+
+TEST_F(Importing, ASplitThatRemovesAllButItsMatchesIsolatesThem) {
+    Checkpoint checkpoint("llama", 64, 1);
+    checkpoint.tokenizer["pre_tokenizer"] = Json::parse(R"json({"type": "Sequence", "pretokenizers": [
+        {"type": "Split", "behavior": "Removed", "invert": true, "pattern": {"Regex":
+         "(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|\\p{N}{1,3}| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"}},
+        {"type": "ByteLevel", "add_prefix_space": false, "use_regex": false}]})json");
+    checkpoint.tokenizer["model"]["vocab"]["34"] = 260;
+    checkpoint.tokenizer["model"]["merges"].push_back("3 4");
+    // Digits go in threes.
+    EXPECT_THAT(load_vocabulary(import(checkpoint))->encode("123434"), ElementsAre('1', '2', '3', '4', 260));
+    checkpoint.tokenizer["pre_tokenizer"]["pretokenizers"][0]["invert"] = false;
+    EXPECT_ERROR(import(checkpoint), Unsupported, "pre_tokenizer");
+}
+
+TEST_F(Importing, KeepsThePublishersSamplingSettings) {
+    const fs::path folder = save(Checkpoint("llama", 64, 1));
+    std::ofstream(folder / "generation_config.json") << R"({"temperature": 0.5, "top_k": 20, "top_p": "high"})";
+    const Model model(import(folder));
+    EXPECT_EQ(std::stod(model.metadata("general.sampling.temp")), 0.5);
+    EXPECT_EQ(model.metadata("general.sampling.top_k"), "20");
+    EXPECT_EQ(model.metadata("general.sampling.top_p"), "");
 }
 
 TEST_F(Importing, TransposesGpt2MatricesThatSpanSeveralSlabs) {
@@ -125,14 +211,15 @@ TEST_F(Importing, SourceTypeAndShardingDoNotChangeTheResult) {
 }
 
 TEST_F(Importing, WritesTheTensorsThatLlamaQuantizeWrites) {
-    for (const std::int64_t width : {256, 96}) {
-        const fs::path folder = save(Checkpoint("llama", width));
+    for (const auto& [architecture, width] : {std::pair("llama", 256), {"llama", 96}, {"granitemoehybrid", 96}}) {
+        const fs::path folder = save(Checkpoint(architecture, width));
         for (const char* quant : {"q8_0", "q4_0", "q4_k_m"}) {
             llama_model_quantize_params options = llama_model_quantize_default_params();
             options.ftype = static_cast<llama_ftype>(find_quantization(quant).file_type);
             const fs::path reference = scratch_.path() / "reference.gguf";
             ASSERT_EQ(llama_model_quantize(import(folder).c_str(), reference.c_str(), &options), 0U);
-            EXPECT_TRUE(Gguf(import(folder, quant)).tensors() == Gguf(reference).tensors()) << quant << " " << width;
+            EXPECT_TRUE(Gguf(import(folder, quant)).tensors() == Gguf(reference).tensors())
+                << architecture << " " << quant << " " << width;
         }
     }
 }

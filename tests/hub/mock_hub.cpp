@@ -49,7 +49,8 @@ void MockHub::answer(const httplib::Request& request, httplib::Response& respons
 
     if (behaviour_.refusals > 0) {
         --behaviour_.refusals;
-        response.status = 503;
+        response.status = behaviour_.retry_after.empty() ? 503 : 429;
+        if (response.status == 429) response.set_header("Retry-After", behaviour_.retry_after);
     } else if (!behaviour_.token.empty() && seen_.back().authorization != "Bearer " + behaviour_.token) {
         response.status = 401;
         response.set_header("X-Error-Message", "Access to this model is restricted");

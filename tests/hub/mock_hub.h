@@ -27,6 +27,7 @@ public:
         std::size_t break_after = 0;  // if not zero, each download breaks after this many bytes
         std::size_t never_past = 0;   // if not zero, no byte from this offset on is ever sent
         int refusals = 0;             // the next requests get status 503
+        std::string retry_after;      // if not empty, they get 429 with this header instead
         bool ignores_ranges = false;
         bool answers_with_html = false;
         std::string token;               // required, if not empty

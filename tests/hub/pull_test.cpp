@@ -105,6 +105,62 @@ TEST(ModelNames, TellPathsFromRepositories) {
     }
 }
 
+TEST(ModelNames, APagesUrlNamesItsRepositoryFileOrFolder) {
+    const auto spelled = [](const std::string& rest) {
+        return parse_model_name("https://huggingface.co/a/b" + rest).spelled();
+    };
+    for (const char* rest :
+         {"/tree/main", "/tree/main/", "?library=transformers", "#usage", "/blob/main/model.safetensors"}) {
+        EXPECT_EQ(spelled(rest), "a/b") << rest;
+    }
+    EXPECT_EQ(spelled("/tree/main:Q4_0"), "a/b:q4_0");
+    EXPECT_EQ(spelled("/tree/main/UD-Q4_K_XL"), "a/b:ud-q4_k_xl");
+    EXPECT_EQ(spelled("/resolve/main/big%20one/M-Q8_0.gguf?download=true"), "a/b:big one/m-q8_0.gguf");
+    EXPECT_EQ(parse_model_name("http://www.huggingface.co/a/b").spelled(), "a/b");
+    EXPECT_ERROR(spelled("/tree/v2"), Unsupported, "only the branch main, not v2");
+    EXPECT_ERROR(spelled("/blob/main/m-Q8_0.gguf:q4_0"), InvalidInput, "leave out \":q4_0\"");
+    EXPECT_ERROR(spelled("/discussions/3"), InvalidInput, "OWNER/REPO[:QUANT]");
+}
+
+// The first path of the model that `quant` names among `paths`; empty if there is none.
+std::string chosen(const std::vector<std::string>& paths, const std::string& quant = "") {
+    const auto models = find_gguf_models(paths);
+    const GgufModel* model = choose_gguf_model(models, quant);
+    return model != nullptr ? model->paths.front() : "";
+}
+
+TEST(GgufChoice, ADraftHeadOrAProjectorIsNeverTakenForTheModel) {
+    for (const std::string other :
+         {"eagle3-m-Q4_K_M.gguf", "mtp-m-Q4_K_M.gguf", "dflash-m-Q4_K_M.gguf", "dspark-m-Q4_K_M.gguf",
+          "mmproj-m-Q4_K_M.gguf", "m-Eagle3-Q4_K_M.gguf", "MTP/m-Q4_K_M.gguf"}) {
+        EXPECT_EQ(chosen({other, "m-Q8_0.gguf"}), "m-Q8_0.gguf") << other;
+        EXPECT_EQ(chosen({other, "m-Q8_0.gguf"}, "q4_k_m"), "") << other;
+        EXPECT_EQ(chosen({other, "m-Q4_K_M.gguf"}, "q4_k_m"), "m-Q4_K_M.gguf") << other;
+    }
+    EXPECT_EQ(chosen({"mtp-m-Q8_0.gguf", "model.safetensors"}), "");
+    EXPECT_EQ(chosen({"dflash-m-Q8_0.gguf", "m-Q8_0.gguf"}, "dflash-m-q8_0.gguf"), "dflash-m-Q8_0.gguf");
+}
+
+TEST(GgufChoice, AModelThatIsNamedForItsBuiltInHeadIsStillAModel) {
+    EXPECT_EQ(chosen({"m-MTP-Q4_K_M.gguf", "m-MTP-Q8_0.gguf", "mtp-m-Q4_K_M.gguf"}), "m-MTP-Q4_K_M.gguf");
+    EXPECT_EQ(chosen({"smtp-helper-Q4_0.gguf", "other-Q8_0.gguf"}), "smtp-helper-Q4_0.gguf");
+}
+
+TEST(GgufChoice, ADynamicQuantAnswersWithAndWithoutItsPrefix) {
+    for (const std::string path : {"m-UD-Q4_K_XL.gguf", "m.UD-Q4_K_XL.gguf", "UD-Q4_K_XL/m-00001-of-00002.gguf"}) {
+        EXPECT_EQ(chosen({path, "x-Q8_0.gguf"}, "ud-q4_k_xl"), path);
+        EXPECT_EQ(chosen({path, "x-Q8_0.gguf"}, "q4_k_xl"), path);
+    }
+    EXPECT_EQ(chosen({"m-UD-Q2_K.gguf", "m_Q2_K.gguf"}, "q2_k"), "m_Q2_K.gguf");
+}
+
+TEST(GgufChoice, FilesOfOneNameInSeveralFoldersStayApart) {
+    EXPECT_EQ(chosen({"Q8_0/model.gguf", "Q4_0/model.gguf"}), "Q4_0/model.gguf");
+    EXPECT_EQ(chosen({"v1/m-Q4_0.gguf", "v2/m-Q4_0.gguf"}), "");
+    EXPECT_EQ(chosen({"v1/m-Q4_0.gguf", "v2/m-Q4_0.gguf"}, "v2/m-q4_0.gguf"), "v2/m-Q4_0.gguf");
+    EXPECT_EQ(chosen({"split/m-Q4_0-00001-of-00002.gguf", "m-Q4_0.gguf"}), "m-Q4_0.gguf");
+}
+
 TEST(GgufChoice, ReadsTheQuantFromCommonFileNames) {
     const auto models = find_gguf_models({"README.md", "mmproj-F16.gguf", "imatrix.gguf", "Qwen3-4B-UD-Q4_K_XL.gguf",
                                           "qwen2.5-fp16.gguf", "llama-2.Q8_0.gguf", "x_iq4_xs.gguf", "x-Q4_0_4_4.gguf",
@@ -200,6 +256,41 @@ TEST_F(Pulling, OutlastsABusyHubAndABreakingConnection) {
     EXPECT_EQ(contents(pull()), gguf_bytes(1));
     hub_.behaviour().refusals = 4;
     EXPECT_ERROR(pull("owner/repo:q8_0"), Network, "HTTP 503");
+}
+
+TEST_F(Pulling, WaitsAsLongAsRetryAfterAsks) {
+    std::chrono::milliseconds slept{};
+    settings_.sleep = [&](std::chrono::milliseconds time) { slept += time; };
+    hub_.behaviour().refusals = 2;
+    hub_.behaviour().retry_after = "45";
+    std::string awaited;
+    const auto note = [&](const PullProgress& progress) {
+        if (progress.action == "waiting for") awaited = progress.subject;
+    };
+    EXPECT_EQ(contents(pull("owner/repo", note)), gguf_bytes(1));
+    EXPECT_EQ(slept, std::chrono::seconds(90));
+    EXPECT_EQ(awaited, "the hub, which asked for a pause of 45 s");
+
+    for (const char* too_long : {"3600", "Fri, 01 Jan 2100 00:00:00 GMT"}) {
+        hub_.behaviour().refusals = 1;
+        hub_.behaviour().retry_after = too_long;
+        EXPECT_ERROR(pull("owner/repo:q8_0"), Network, "HTTP 429; it asks for a pause of");
+    }
+    EXPECT_EQ(slept, std::chrono::seconds(90));
+}
+
+TEST_F(Pulling, AUrlOrADynamicQuantGetsItsFileAndThenNeedsNoNetwork) {
+    hub_.behaviour().files["m-UD-Q4_K_XL.gguf"] = gguf_bytes(5);
+    hub_.behaviour().files["F16/m-F16-00001-of-00002.gguf"] = gguf_bytes(3);
+    hub_.behaviour().files["F16/m-F16-00002-of-00002.gguf"] = gguf_bytes(4);
+    for (const bool offline : {false, true}) {
+        settings_.offline = offline;
+        EXPECT_EQ(contents(pull("owner/repo:UD-Q4_K_XL")), gguf_bytes(5));
+        EXPECT_EQ(contents(pull("hf.co/owner/repo/tree/main")), gguf_bytes(1));
+        EXPECT_EQ(contents(pull("hf.co/owner/repo/blob/main/m-Q8_0.gguf")), gguf_bytes(2));
+        EXPECT_EQ(contents(pull("hf.co/owner/repo/blob/main/F16/m-F16-00002-of-00002.gguf")), gguf_bytes(3));
+        EXPECT_EQ(contents(pull("hf.co/owner/repo/tree/main/F16")), gguf_bytes(3));
+    }
 }
 
 TEST_F(Pulling, TheObserverCanStopAPull) {
@@ -311,6 +402,20 @@ TEST_F(Pulling, ReusesWhatHuggingFaceClientsDownloaded) {
     EXPECT_THAT(hub_.requests("resolve"), IsEmpty());
     store_.remove(parse_model_name("owner/repo"));
     EXPECT_EQ(contents(blob), gguf_bytes(1));
+}
+
+TEST_F(Pulling, ReusesABlobThatIsASymbolicLink) {
+    Checksum checksum = Checksum::sha256();
+    checksum.add(gguf_bytes(1));
+    settings_.shared_cache = scratch_.path();
+    const fs::path blobs = scratch_.path() / "models--owner--repo/blobs";
+    fs::create_directories(blobs);
+    const std::string shared = scratch_.write("shared-blob", gguf_bytes(1));
+    fs::create_symlink("../../shared-blob", blobs / checksum.finish());
+    const fs::path path = pull();
+    EXPECT_THAT(hub_.requests("resolve"), IsEmpty());
+    fs::remove(shared);
+    EXPECT_EQ(contents(path), gguf_bytes(1));
 }
 
 TEST_F(Pulling, RemovesOnlyWhatWasNamed) {
