@@ -12,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "bench/child_server.h"
 #include "bench/report.h"
 #include "model/backend.h"
@@ -58,8 +59,9 @@ std::vector<Report::Server> variants_of(const Options& options) {
 }
 
 std::vector<Workload> workloads_of(const Options& options) {
-    std::vector<Workload> workloads = options.workloads.empty() ? built_in_workloads() : std::vector<Workload>();
-    for (const std::string& path : options.workloads) workloads.push_back(read_workload(path));
+    std::vector<Workload> workloads =
+        options.workloads.empty() ? built_in_workloads(options.extra_body) : std::vector<Workload>();
+    for (const std::string& path : options.workloads) workloads.push_back(read_workload(path, options.extra_body));
     for (Workload& workload : workloads) {
         if (options.limit > 0) thin_out(workload, options.limit);
     }
@@ -84,6 +86,20 @@ std::vector<Endpoint> reach_peers(const Words& peers, Report& report) {
         throw Error(ErrorCode::InvalidInput, fmt::format("two servers are called \"{}\"; name each once", server.name));
     }
     return endpoints;
+}
+
+void state_instruction_sets(const Words& statements, Report& report) {
+    for (const std::string& statement : statements) {
+        const auto peer = std::ranges::find_if(report.servers, [&](const Report::Server& server) {
+            return !server.own && statement.starts_with(server.name + "=");
+        });
+        if (peer == report.servers.end()) {
+            throw Error(
+                ErrorCode::InvalidInput,
+                fmt::format("--peer-isa {} is not NAME=TEXT with the name of a --peer, as in ollama=AVX2", statement));
+        }
+        peer->instruction_set = statement.substr(peer->name.size() + 1);
+    }
 }
 
 [[noreturn]] void fail_to_write(const std::string& path) {
@@ -118,6 +134,8 @@ bool run(const Options& options, const Output& output) {
     Report report{fs::path(options.model).filename(), fmt::format("{} cores; {}", usable_cores(), describe_backend()),
                   variants};
     const std::vector<Endpoint> peers = reach_peers(options.peers, report);
+    state_instruction_sets(options.peer_instruction_sets, report);
+    report.extra_body = dump_compact(parse_json(options.extra_body, "--extra-body"));
 
     std::deque<ChildServer> children;
     std::vector<Endpoint> servers;
@@ -132,6 +150,7 @@ bool run(const Options& options, const Output& output) {
 
     output.table(fmt::format("{} on {}\nGain: how many times as fast \"{}\" is as that row.\n", report.model,
                              report.machine, report.servers[0].name));
+    for (const std::string& line : report.conditions()) output.table(line + "\n");
     bool complete = true;
     for (const Workload& workload : workloads) {
         const Results& results = report.workloads.emplace_back(measure(workload, servers, output.progress));

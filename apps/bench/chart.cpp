@@ -11,7 +11,7 @@ namespace surefoot::bench {
 namespace {
 
 // In pixels.
-constexpr int chart_width = 920;
+constexpr int chart_width = 960;
 constexpr int margin = 16;
 constexpr int line_height = 24;
 constexpr int bars_left = 220;
@@ -51,9 +51,13 @@ std::string panel(const Report& report, const Results& results, int& y) {
     const double scale = longest_bar / longest;
 
     y += line_height * 3 / 2;
-    std::string svg =
-        label(margin, y, fmt::format("{} ({} requests)", results.workload.name, results.workload.cases.size()),
-              " font-weight=\"bold\"");
+    const std::string baseline =
+        sums[0].null_fields == 0
+            ? ""
+            : fmt::format("; null everywhere gets {:.0f}% of fields right", sums[0].percent(sums[0].null_fields));
+    std::string svg = label(
+        margin, y, fmt::format("{} ({} requests{})", results.workload.name, results.workload.cases.size(), baseline),
+        " font-weight=\"bold\"");
     for (std::size_t i = 0; i < sums.size(); ++i) {
         const Summary& sum = sums[i];
         y += line_height;
@@ -66,7 +70,7 @@ std::string panel(const Report& report, const Results& results, int& y) {
         const double generation = mean(sum.generation_seconds, sum);
         const double prompt = mean(sum.prompt_seconds, sum);
         std::string figures = fmt::format("{:.2f} + {:.2f} s", generation, prompt);
-        if (sum.judged > 0) figures += fmt::format(", {}/{} correct", sum.correct, sum.judged);
+        if (sum.judged > 0) figures += fmt::format(", {:.0f}% of fields right", sum.percent(sum.right_fields));
         if (sum.served < sum.cases) figures += fmt::format(", {} failed", sum.cases - sum.served);
         svg += bar(bars_left, y, scale * generation, colour, 1);
         svg += bar(bars_left + scale * generation, y, scale * prompt, colour, prompt_opacity);
@@ -83,6 +87,9 @@ std::string render_chart(const Report& report) {
     y += line_height;
     body += label(margin, y, "Mean seconds for a request: generation (dark) + prompt (light). Shorter is better.");
     for (const Results& results : report.workloads) body += panel(report, results, y);
+    y += line_height / 2;
+    for (const std::string& line : report.conditions())
+        body += label(margin, y += line_height, line, " font-size=\"11\"");
     return fmt::format(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
         "font-family=\"sans-serif\" font-size=\"13\" fill=\"#222222\">\n<desc>{2}</desc>\n"

@@ -87,6 +87,7 @@ void read_completion(Json body, Reply& reply) {
         reply.answer.calls.push_back({text_of(call["function"]["name"]), text_of(call["function"]["arguments"])});
     }
     reply.answer.finish_reason = text_of(choice["finish_reason"]);
+    if (choice["fields"].is_object()) reply.answer.fields = dump_compact(choice["fields"]);
     reply.prompt_tokens = body.at("usage").at("prompt_tokens");
     reply.tokens = body.at("usage").at("completion_tokens");
     for (const auto& [name, value] : body["timings"].items()) {

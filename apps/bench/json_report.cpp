@@ -20,7 +20,13 @@ Json describe(const Summary& sum) {
                  {"correct", sum.correct},
                  {"fields", sum.fields},
                  {"right_fields", sum.right_fields},
+                 {"null_fields", sum.null_fields},
+                 {"invented_keys", sum.invented_keys},
+                 {"rated_fields", sum.rated.size()},
+                 {"spans", sum.spans},
+                 {"true_spans", sum.true_spans},
                  {"identical", sum.identical}};
+    if (const std::optional<double> area = auroc(sum.rated)) json["auroc"] = *area;
     if (!sum.problem.empty()) json["problem"] = sum.problem;
     if (sum.gain) {
         json["gain"] = {{"generation", sum.gain->generation},
@@ -40,7 +46,13 @@ Json describe(const Case& item, const Sample& sample) {
     for (const Answer::Call& call : reply.answer.calls) {
         json["calls"].push_back({{"name", call.name}, {"arguments", call.arguments}});
     }
-    if (!item.expected.empty()) json["correct"] = score(item, reply.answer).correct;
+    if (!reply.answer.fields.empty()) json["fields"] = parse_json(reply.answer.fields, "fields");
+    if (!item.expected.empty()) {
+        const Score judged = score(item, reply.answer);
+        json.update({{"correct", judged.correct},
+                     {"right_fields", judged.right_fields},
+                     {"invented_keys", judged.invented_keys}});
+    }
     if (!reply.timings.empty()) json["timings"] = reply.timings;
     return json;
 }
@@ -68,9 +80,13 @@ Json describe(const Report& report, const Results& results) {
 }  // namespace
 
 std::string render_json(const Report& report) {
-    Json json = {{"version", format_version}, {"model", report.model}, {"machine", report.machine}};
+    Json json = {{"version", format_version},
+                 {"model", report.model},
+                 {"machine", report.machine},
+                 {"extra_body", parse_json(report.extra_body, "--extra-body")}};
     for (const Report::Server& server : report.servers) {
         json["servers"].push_back({{"name", server.name}, {"peer", !server.own}, {"options", server.options}});
+        if (!server.instruction_set.empty()) json["servers"].back()["instruction_set"] = server.instruction_set;
     }
     for (const Results& results : report.workloads) json["workloads"].push_back(describe(report, results));
     return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";

@@ -21,6 +21,10 @@ struct Answer {
     std::string reasoning;
     std::vector<Call> calls;
     std::string finish_reason;
+    std::string fields;  // JSON: each value's confidence and span, by pointer; empty if the server gave none
+
+    // Whether the model ended it, and not a limit.
+    bool finished() const { return finish_reason != "length"; }
 
     bool operator==(const Answer&) const = default;
 };

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "bench/score.h"
-
 namespace surefoot::bench {
 namespace {
 
@@ -24,7 +22,7 @@ void add_times(Summary& sum, const Sample& sample) {
     sum.generation_seconds += sample.reply.seconds;
     sum.prompt_tokens += sample.reply.prompt_tokens;
     sum.tokens += sample.reply.tokens;
-    sum.unfinished += sample.reply.answer.finish_reason == "length" ? 1 : 0;
+    sum.unfinished += sample.reply.answer.finished() ? 0 : 1;
 }
 
 void add_score(Summary& sum, const Score& score) {
@@ -32,6 +30,11 @@ void add_score(Summary& sum, const Score& score) {
     sum.correct += score.correct ? 1 : 0;
     sum.fields += score.fields;
     sum.right_fields += score.right_fields;
+    sum.null_fields += score.null_fields;
+    sum.invented_keys += score.invented_keys;
+    sum.spans += score.spans;
+    sum.true_spans += score.true_spans;
+    sum.rated.insert(sum.rated.end(), score.rated.begin(), score.rated.end());
 }
 
 Summary summarize_server(const Results& results, std::size_t server, const std::string& group) {

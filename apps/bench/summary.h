@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bench/measure.h"
+#include "bench/score.h"
 
 namespace surefoot::bench {
 
@@ -28,18 +29,27 @@ struct Summary {
     double generation_seconds = 0;
     std::uint64_t prompt_tokens = 0;
     std::uint64_t tokens = 0;
-    std::size_t unfinished = 0;  // cut off by the token limit
+    std::size_t unfinished = 0;  // cut short, as by the token limit
 
     // These cover every case with an expected answer. An error is a wrong answer.
     std::size_t judged = 0;
     std::size_t correct = 0;
     std::size_t fields = 0;
     std::size_t right_fields = 0;
+    std::size_t null_fields = 0;
+    std::size_t invented_keys = 0;
 
-    std::size_t identical = 0;  // answers that are byte for byte the first server's
+    // From the "fields" of its answers, if it gave any.
+    std::size_t spans = 0;
+    std::size_t true_spans = 0;
+    std::vector<RatedField> rated;
+
+    std::size_t identical = 0;  // answers that are byte for byte the first server's, with their spans and confidences
     std::optional<Gain> gain;
 
     double tokens_per_second() const { return static_cast<double>(tokens) / generation_seconds; }
+    // Of all the fields.
+    double percent(std::size_t count) const { return 100.0 * static_cast<double>(count) / static_cast<double>(fields); }
 };
 
 // One for each server. An empty `group` means the whole workload.

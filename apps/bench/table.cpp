@@ -45,9 +45,31 @@ Row row_for(const Report::Server& server, const Summary& sum) {
             fmt::format("{:.1f}", sum.tokens_per_second()),
             sum.judged > 0 ? fmt::format("{}/{}", sum.correct, sum.judged) : "",
             sum.judged > 0 ? fmt::format("{}/{}", sum.right_fields, sum.fields) : "",
+            sum.judged > 0 ? fmt::format("{:.1f}%", sum.percent(sum.right_fields)) : "",
             sum.gain ? times(sum.gain->generation) : "",
             sum.gain ? times(sum.gain->end_to_end) : "",
             sum.gain && server.own ? fmt::format("{}/{}", sum.identical, sum.cases) : ""};
+}
+
+// Nothing for a workload without expected answers or spans.
+std::string accuracy_table(const Report& report, const std::vector<Summary>& sums) {
+    if (sums[0].judged == 0 && sums[0].spans == 0) return "";
+    std::vector<Row> rows = {{"accuracy", "invented keys", "unfinished", "rated fields", "AUROC", "true spans"}};
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+        const Summary& sum = sums[i];
+        if (sum.served == 0) continue;
+        const std::optional<double> area = auroc(sum.rated);
+        rows.push_back({report.servers[i].name, std::to_string(sum.invented_keys), std::to_string(sum.unfinished),
+                        sum.rated.empty() ? "" : std::to_string(sum.rated.size()),
+                        area ? fmt::format("{:.3f}", *area) : "",
+                        sum.spans > 0 ? fmt::format("{}/{}", sum.true_spans, sum.spans) : ""});
+    }
+    std::string text = rows.size() > 1 ? "\n" + lay_out(rows) : "";
+    if (const Summary& sum = sums[0]; sum.null_fields > 0) {
+        text += fmt::format("\nAnswering null everywhere gets {}/{} fields right, {:.1f}%.\n", sum.null_fields,
+                            sum.fields, sum.percent(sum.null_fields));
+    }
+    return text;
 }
 
 std::string group_table(const Report& report, const Results& results) {
@@ -64,11 +86,22 @@ std::string group_table(const Report& report, const Results& results) {
 
 }  // namespace
 
+std::vector<std::string> Report::conditions() const {
+    std::vector<std::string> lines;
+    for (const Server& server : servers) {
+        if (server.own) continue;
+        lines.push_back(fmt::format("Instruction set of {}: {}", server.name,
+                                    server.instruction_set.empty() ? "not stated" : server.instruction_set));
+    }
+    if (extra_body != "{}") lines.push_back("Added to every request: " + extra_body);
+    return lines;
+}
+
 std::string render_table(const Report& report, const Results& results) {
     const std::vector<Summary> sums = summarize(results);
     std::vector<Row> rows = {{fmt::format("{} ({})", results.workload.name, results.workload.cases.size()), "prompt s",
-                              "generation s", "total s", "tokens in / out", "tokens/s", "correct", "fields", "gain",
-                              "total gain", "identical"}};
+                              "generation s", "total s", "tokens in / out", "tokens/s", "correct", "fields", "right",
+                              "gain", "total gain", "identical"}};
     std::string notes;
     for (std::size_t i = 0; i < sums.size(); ++i) {
         const Summary& sum = sums[i];
@@ -81,7 +114,7 @@ std::string render_table(const Report& report, const Results& results) {
                                  sum.cases - sum.served, sum.cases, sum.problem);
         }
     }
-    return lay_out(rows) + group_table(report, results) + notes;
+    return lay_out(rows) + accuracy_table(report, sums) + group_table(report, results) + notes;
 }
 
 }  // namespace surefoot::bench

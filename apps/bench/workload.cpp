@@ -27,7 +27,39 @@ Json parse_line(std::string_view line, std::size_t number, const std::string& fi
     }
 }
 
-Case parse_case(std::string_view line, std::size_t number, const std::string& file) {
+std::string last_user_text(const Json& messages) {
+    std::string text;
+    for (const Json& message : messages) {
+        if (!message.contains("content") || message.value("role", Json()) != "user") continue;
+        text.clear();
+        // A string iterates as itself.
+        for (const Json& part : message["content"]) {
+            const Json& piece = part.contains("text") ? part["text"] : part;
+            if (piece.is_string()) text += piece.get_ref<const std::string&>();
+        }
+    }
+    return text;
+}
+
+void add_declared_keys(const Json& value, std::set<std::string>& keys) {
+    if (!value.is_structured()) return;
+    if (value.contains("properties")) {
+        for (const auto& [key, schema] : value["properties"].items()) keys.insert(key);
+    }
+    for (const Json& inner : value) add_declared_keys(inner, keys);
+}
+
+Json parse_extra_body(const std::string& text) {
+    Json extra = parse_json(text, "--extra-body");
+    if (!extra.is_object() || extra.contains("messages")) {
+        throw Error(
+            ErrorCode::InvalidInput,
+            R"(--extra-body must be a JSON object of request fields other than "messages", as in {"quote": true})");
+    }
+    return extra;
+}
+
+Case parse_case(std::string_view line, std::size_t number, const std::string& file, const Json& extra) {
     const std::string place = fmt::format("line {} of {}", number, file);
     Json row = parse_line(line, number, file);
     if (!row.is_object() || !row["body"].is_object() || !row["body"]["messages"].is_array()) {
@@ -35,6 +67,7 @@ Case parse_case(std::string_view line, std::size_t number, const std::string& fi
                     place + R"( must be an object whose "body" is a chat request with "messages")");
     }
     Json body = row["body"];
+    body.update(extra);
     const Json id = row["custom_id"];
     const Json tool_choice = body.value("tool_choice", Json());
     const Json format = body.value("response_format", Json());
@@ -42,9 +75,11 @@ Case parse_case(std::string_view line, std::size_t number, const std::string& fi
                       : id.is_null() ? std::to_string(number)
                                      : dump_compact(id),
                 .expected = row["expected"].is_null() ? "" : dump_compact(row["expected"]),
+                .user_text = last_user_text(body["messages"]),
                 .offers_tools = !body.value("tools", Json()).empty(),
                 .demands_call = tool_choice == "required" || tool_choice.is_object(),
                 .demands_json = format.is_object() && format.value("type", Json("text")) != "text"};
+    add_declared_keys(body, result.declared_keys);
 
     // Each server is asked for its own model, in one piece, with the same randomness.
     for (const char* key : {"model", "stream", "stream_options"}) body.erase(key);
@@ -71,13 +106,15 @@ void assign_groups(std::vector<Case>& cases) {
     for (Case& item : cases) item.group.clear();
 }
 
-Workload parse_workload(const std::string& name, std::string_view text, const std::string& file) {
+Workload parse_workload(const std::string& name, std::string_view text, const std::string& file,
+                        const std::string& extra_body) {
+    const Json extra = parse_extra_body(extra_body);
     Workload workload{name};
     for (std::size_t number = 1; !text.empty(); ++number) {
         const std::string_view line = text.substr(0, text.find('\n'));
         text.remove_prefix(std::min(text.size(), line.size() + 1));
         if (line.find_first_not_of(" \t") != std::string_view::npos)
-            workload.cases.push_back(parse_case(line, number, file));
+            workload.cases.push_back(parse_case(line, number, file, extra));
     }
     if (workload.cases.empty()) throw Error(ErrorCode::InvalidInput, file + " holds no request");
     assign_groups(workload.cases);
@@ -86,17 +123,17 @@ Workload parse_workload(const std::string& name, std::string_view text, const st
 
 }  // namespace
 
-Workload read_workload(const std::string& path) {
-    return parse_workload(std::filesystem::path(path).stem(), read_text_file(path), path);
+Workload read_workload(const std::string& path, const std::string& extra_body) {
+    return parse_workload(std::filesystem::path(path).stem(), read_text_file(path), path, extra_body);
 }
 
-std::vector<Workload> built_in_workloads() {
+std::vector<Workload> built_in_workloads(const std::string& extra_body) {
     const std::vector<std::pair<const char*, const char*>> texts = {
 #include "built_in_workloads.inc"
     };
     std::vector<Workload> workloads;
     workloads.reserve(texts.size());
-    for (const auto& [name, text] : texts) workloads.push_back(parse_workload(name, text, name));
+    for (const auto& [name, text] : texts) workloads.push_back(parse_workload(name, text, name, extra_body));
     return workloads;
 }
 

@@ -297,14 +297,19 @@ private:
     }
 
     void add_bench() {
-        CLI::App& command = add_command(app_, "bench", "Measure the speed, also against other servers", [this] {
-            defaults_.hide_from_children();
-            return run_bench(model_, bench_, program_);
-        });
+        CLI::App& command =
+            add_command(app_, "bench", "Measure speed and accuracy, also against other servers", [this] {
+                defaults_.hide_from_children();
+                return run_bench(model_, bench_, program_);
+            });
         add_model_flags(command);
         add_list(command, "--workload", bench_.workloads, "Requests as for run --batch; repeatable")->type_name("FILE");
         add_list(command, "--peer", bench_.peers, "Another OpenAI-compatible server; repeatable")
             ->type_name("NAME=URL");
+        add_list(command, "--peer-isa", bench_.peer_instruction_sets, "A peer's instruction set, for the report")
+            ->type_name("NAME=TEXT");
+        command.add_option("--extra-body", bench_.extra_body, "Request fields to add to every request")
+            ->type_name("JSON");
         add_list(command, "--variants", bench_.variants, "Some of default,draft,plain,stock")->delimiter(',');
         command.add_option("--limit", bench_.limit, "An even sample of each workload")->check(CLI::PositiveNumber);
         command.add_option("--out", bench_.out, "The report goes to OUT.json and OUT.svg (surefoot-bench)");

@@ -83,18 +83,79 @@ TEST(Workloads, TheBuiltInOnesCoverCallsRecordsAndProse) {
     for (const Case& item : workloads[2].cases) EXPECT_TRUE(heeds_demand(item, {"prose"}));
 }
 
-TEST(Scores, ARecordIgnoresOnlyKeyOrderAndTheSpellingOfNumbers) {
+TEST(Scores, ARecordIsJudgedScalarByScalarAndAbsentEqualsNull) {
     const auto judge = [](const std::string& content) {
         const Score result = score({.expected = R"({"a": 1, "b": {"c": ["x", "y"], "d": null}})"}, {content});
         return fmt::format("{} {}/{}", result.correct, result.right_fields, result.fields);
     };
     EXPECT_EQ(judge(R"({"b": {"d": null, "c": ["x", "y"]}, "a": 1.0})"), "true 4/4");
     EXPECT_EQ(judge(R"({"a": 1, "b": {"c": ["x", "y"], "d": null}, "e": 0})"), "false 4/4");
-    EXPECT_EQ(judge(R"({"a": "1", "b": {"c": ["x"]}})"), "false 1/4");
+    EXPECT_EQ(judge(R"({"a": "1", "b": {"c": ["x"]}})"), "false 2/4");
+    EXPECT_EQ(judge(R"({"a": 1, "b": {"c": ["x", "y"]}})"), "true 4/4");
+    EXPECT_EQ(judge(R"({"a": 1, "b": {"c": ["x", "y", "z"]}})"), "false 4/4");
     EXPECT_EQ(judge(R"({"a": 1, "b": [0, 1]})"), "false 1/4");
     EXPECT_EQ(judge(R"({"a": 1, "b)"), "false 0/4");
     EXPECT_TRUE(score({.expected = R"("Paris")"}, {" Paris\n"}).correct);
     EXPECT_EQ(score({}, {"anything"}).fields, 0U);
+}
+
+TEST(Scores, AStringIsRightButForCaseSpacesALeadingTheAndAFinalStop) {
+    const auto right = [](const char* expected, const char* given) {
+        return score({.expected = dump_compact({{"a", expected}})}, {dump_compact({{"a", given}})}).correct;
+    };
+    EXPECT_TRUE(right("The Mill", " mill."));
+    EXPECT_TRUE(right("7/4,KAWASAN X", "7/4, Kawasan\nX"));
+    EXPECT_TRUE(right("CAFÉ ΩΜΕΓΑ", "café ωμεγα"));
+    EXPECT_FALSE(right("Theatre", "atre"));
+    EXPECT_FALSE(right("Café", "Cafe"));
+    EXPECT_FALSE(right("Leeds,", "Leeds"));
+    EXPECT_FALSE(right("1.5", "15"));
+}
+
+TEST(Scores, AnUnfinishedAnswerHasNoRightFieldEvenIfItParses) {
+    const Case record{.expected = R"({"a": 1, "b": null})"};
+    const Score cut = score(record, {.content = R"({"a": 1})", .finish_reason = "length"});
+    EXPECT_EQ(cut.right_fields, 0U);
+    EXPECT_EQ(cut.null_fields, 1U);
+    EXPECT_EQ(score(record, {"Sorry."}).right_fields, 0U);
+    const Case call{.expected = R"({"name": "f"})", .offers_tools = true};
+    EXPECT_EQ(score(call, {.calls = {{"f", "{}"}}, .finish_reason = "length"}).right_fields, 0U);
+}
+
+TEST(Scores, AKeyIsInventedIfItIsNeitherDeclaredNorExpected) {
+    const ScratchFolder scratch;
+    const Case item =
+        read_workload(
+            scratch.write("w", dump_compact(Json::parse(R"({"expected": {"a": [{"x": 1}]}, "body": {"messages": [],
+        "response_format": {"json_schema": {"schema": {"properties": {"a": {}, "b": {}}}}}}})"))))
+            .cases[0];
+    EXPECT_TRUE(score(item, {R"({"a": [{"x": 1}], "b": null})"}).correct);
+    const Score guess = score(item, {R"({"a": [{"x": 1}], "b": 2})"});
+    EXPECT_FALSE(guess.correct);
+    EXPECT_EQ(guess.invented_keys, 0U);
+    EXPECT_EQ(score(item, {R"({"a": [{"x": 1}, {"x": 2, "y": 3}], "c": {"d": null}})"}).invented_keys, 2U);
+}
+
+TEST(Scores, ASpanIsTrueIfItsCodePointsSpellTheValue) {
+    const auto is_true = [](const char* pointer, const char* span) {
+        const Score result = score({.user_text = "😀 Köln\nSüd: 1.356,60 €"},
+                                   {.content = R"({"place": "Köln Süd", "sums": [1356.6]})",
+                                    .fields = fmt::format(R"({{"{}": {{"span": {}}}}})", pointer, span)});
+        EXPECT_EQ(result.spans, 1U);
+        return result.true_spans == 1;
+    };
+    EXPECT_TRUE(is_true("/place", "[2, 10]"));
+    EXPECT_TRUE(is_true("/sums/0", "[12, 20]"));
+    EXPECT_FALSE(is_true("/sums/0", "[12, 17]"));
+    for (const char* span : {"[2, 9]", "[5, 15]", "[2, 99]", "[10, 2]", "[-1, 3]", "[2]", "7"})
+        EXPECT_FALSE(is_true("/place", span)) << span;
+    for (const char* pointer : {"/absent", "no slash"}) EXPECT_FALSE(is_true(pointer, "[2, 10]")) << pointer;
+}
+
+TEST(Scores, TheAurocIsTheShareOfPairsInTheRightOrder) {
+    // Of the six pairs, 0.9 wins two, 0.5 wins one and ties one, and 0.1 wins none.
+    EXPECT_EQ(auroc({{0.5, false}, {0.9, true}, {0.1, true}, {0.5, true}, {0.2, false}}), 3.5 / 6);
+    EXPECT_EQ(auroc({{0.9, true}, {0.8, true}}), std::nullopt);
 }
 
 TEST(Scores, ACallNeedsItsNameAndAnAcceptedValueForEachArgument) {
@@ -105,6 +166,10 @@ TEST(Scores, ACallNeedsItsNameAndAnAcceptedValueForEachArgument) {
     EXPECT_TRUE(correct({right}));
     EXPECT_TRUE(correct({{"f", R"({"unit": "km", "city": "NYC"})"}}));
     EXPECT_FALSE(correct({}));
+    EXPECT_FALSE(correct({{"f", R"({"city": "new york"})"}}));
+    EXPECT_TRUE(score({.expected = R"({"name": "f", "arguments": {"at": [{"x": 1, "y": [2]}]}})", .offers_tools = true},
+                      {.calls = {{"f", R"({"at": {"y": [2.0], "x": 1}})"}}})
+                    .correct);
     EXPECT_FALSE(correct({right, right}));
     EXPECT_FALSE(correct({{"g", right.arguments}}));
     for (const char* wrong :
@@ -146,7 +211,7 @@ TEST(Reports, TheTableGivesFiguresGroupsAndWhoCouldNotServe) {
     const Report report = example_report();
     std::string table = render_table(report, report.workloads[0]);
     std::erase(table, ' ');
-    EXPECT_THAT(table, HasSubstr("|slow|2.00|8.00|10.00|0/20|2.5|2/2|2/2|2.00×|1.67×|1/2|\n"));
+    EXPECT_THAT(table, HasSubstr("|slow|2.00|8.00|10.00|0/20|2.5|2/2|2/2|100.0%|2.00×|1.67×|1/2|\n"));
     EXPECT_THAT(table, HasSubstr("|slow|4.00×|1.33×|\n|flaky|-|1.50×|\n"));
     EXPECT_THAT(table, HasSubstr("flakyfailed1of2requests"));
     EXPECT_THAT(table, HasSubstr("<deaf>cannotservethisworkload"));
@@ -155,7 +220,7 @@ TEST(Reports, TheTableGivesFiguresGroupsAndWhoCouldNotServe) {
 TEST(Reports, TheChartScalesItsBarsAndEscapesNames) {
     const std::string svg = render_chart(example_report());
     EXPECT_THAT(svg, HasSubstr("&lt;deaf&gt;"));
-    EXPECT_THAT(svg, HasSubstr("4.00 + 1.00 s, 2/2 correct"));
+    EXPECT_THAT(svg, HasSubstr("4.00 + 1.00 s, 100% of fields right"));
     for (const char* width : {"width=\"61.4\"", "width=\"122.9\""}) EXPECT_THAT(svg, HasSubstr(width));
     EXPECT_THAT(svg, Not(HasSubstr("nan")));
 }
@@ -252,6 +317,48 @@ TEST_F(Benchmarking, StartsEachVariantWithItsOptionsAndWritesTheReport) {
     EXPECT_THAT(read_text_file(options_.out + ".svg"), HasSubstr("surefoot draft"));
 }
 
+TEST_F(Benchmarking, ReportsAccuracyEvidenceAndConditionsInEveryForm) {
+    const auto extractor = [](double confidence) {
+        return [=](const std::string& body) {
+            if (!Json::parse(body).value("field_details", false)) return say_hello(body);
+            Json reply = Json::parse(say_hello(body));
+            reply["choices"][0]["message"]["content"] = R"({"city": "Lisbon", "zip": "1", "mood": "glad"})";
+            reply["choices"][0]["fields"] = {{"/city", {{"confidence", confidence}, {"span", {3, 9}}}},
+                                             {"/zip", {{"confidence", 0.4}, {"span", {0, 2}}}}};
+            return reply.dump();
+        };
+    };
+    const ScriptedServer sure(extractor(0.9));
+    const ScriptedServer unsure(extractor(0.3));
+    scratch_.write("surefoot", fmt::format("#!/bin/sh\necho listening on {}\nexec sleep 600\n", sure.url()));
+    EXPECT_TRUE(run_with([&](Options& options) {
+        options.workloads = {scratch_.write("d.jsonl",
+                                            R"({"body": {"messages": [{"role": "user", "content": "In Lisbon"}]},)"
+                                            R"( "expected": {"city": "lisbon", "zip": null, "floor": null, "n": 2}})")};
+        options.variants = {"default", "plain"};
+        options.peers = {"peer=" + unsure.url()};
+        options.peer_instruction_sets = {"peer=AVX2, no AVX-512"};
+        options.extra_body = R"({"field_details": true})";
+    }));
+    const std::string svg = read_text_file(options_.out + ".svg");
+    for (const std::string& text : {printed_, svg}) {
+        EXPECT_THAT(text, HasSubstr("Instruction set of peer: AVX2, no AVX-512"));
+        EXPECT_THAT(text, HasSubstr(R"(Added to every request: {"field_details":true})"));
+    }
+    EXPECT_THAT(svg, HasSubstr("null everywhere gets 50%"));
+    EXPECT_THAT(printed_, HasSubstr("null everywhere gets 2/4 fields right"));
+    std::erase(printed_, ' ');
+    EXPECT_THAT(printed_, HasSubstr("|surefootplain|1|0|2|1.000|1/2|\n|peer|1|0|2|0.000|1/2|\n"));
+
+    const Json report = Json::parse(read_text_file(options_.out + ".json"));
+    const Json& sums = report["workloads"][0]["summary"];
+    EXPECT_EQ(report["servers"][2]["instruction_set"], "AVX2, no AVX-512");
+    EXPECT_EQ(sums["surefoot"]["right_fields"], 2);
+    EXPECT_EQ(sums["surefoot"]["auroc"], 1);
+    EXPECT_EQ(sums["surefoot plain"]["identical"], 1);
+    EXPECT_EQ(sums["peer"]["identical"], 0);
+}
+
 TEST_F(Benchmarking, AFailedRequestMakesTheRunIncomplete) {
     EXPECT_FALSE(run_with([&](Options& options) {
         options.variants = {"plain"};
@@ -269,6 +376,9 @@ TEST_F(Benchmarking, RefusesBadOptionsBeforeStartingAnything) {
     EXPECT_ERROR(run_with([&](Options& o) { o.peers = {stopped}; }), InvalidInput, "NAME=URL");
     EXPECT_ERROR(run_with([&](Options& o) { o.peers = {"gone=" + stopped}; }), Network, "start that server first");
     EXPECT_ERROR(run_with([](Options& o) { o.out += "/missing/report"; }), Io, "--out");
+    EXPECT_ERROR(run_with([](Options& o) { o.extra_body = "[]"; }), InvalidInput, "--extra-body must be a JSON object");
+    EXPECT_ERROR(run_with([](Options& o) { o.peer_instruction_sets = {"surefoot=AVX2"}; }), InvalidInput,
+                 "name of a --peer");
     EXPECT_EQ(printed_, "");
 }
 
