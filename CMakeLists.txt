@@ -23,7 +23,8 @@ include(cmake/toolchain.cmake)
 include(cmake/deps.cmake)
 
 # Each folder may include only the folders before it.
-set(SUREFOOT_FOLDERS base kernels model hub sampling constraint speculative engine chat mcp agent capi)
+set(SUREFOOT_FOLDERS base kernels model hub sampling constraint speculative engine chat service extract protocol mcp
+    agent capi)
 
 # Adds PARENT/FOLDER for each folder that has something to build there.
 function(surefoot_add_folders parent)

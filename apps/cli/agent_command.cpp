@@ -1,6 +1,5 @@
 // `surefoot agent MODEL [TASK]`
 #include <algorithm>
-#include <map>
 
 #include <fmt/core.h>
 
@@ -13,18 +12,27 @@
 #include "cli/interrupts.h"
 #include "cli/line_editor.h"
 #include "cli/session.h"
+#include "constraint/schema_file.h"
 
 namespace surefoot::cli {
 namespace {
 
+Json numbers_of(const std::vector<RequestFlag>& numbers) {
+    Json fields = Json::object();
+    for (const RequestFlag& number : numbers) {
+        const auto store = [&](auto value) { fields[number.field] = value; };
+        if (!number.values.empty()) std::visit(store, number_of(number.flag, number.values.back()));
+    }
+    return fields;
+}
+
 Json options_of(const RequestFlags& request, const AgentFlags& flags) {
     const auto text = [](const std::optional<std::string>& value) { return value ? Json(*value) : Json(); };
     Json options = numbers_of(flags.numbers);
-    Json sampling = body_of(request);
-    if (request.schema) options["schema"] = sampling["json_schema"];
+    Json sampling = numbers_of(request.numbers);
+    for (const auto& [token, term] : bias_of(request).terms) sampling["logit_bias"][std::to_string(token)] = term;
+    if (request.schema) options["schema"] = read_schema_file(*request.schema);
     if (request.json) options["schema"] = {{"type", "object"}};
-    sampling.erase("json_schema");
-    sampling.erase("response_format");
     if (!flags.tools.empty()) options["builtin_tools"] = flags.tools;
     options.update({{"sampling", sampling},
                     {"system", text(request.system)},
@@ -40,11 +48,11 @@ Json options_of(const RequestFlags& request, const AgentFlags& flags) {
     return options;
 }
 
-std::map<std::string, std::string> flags_by_option(const RequestFlags& request, const AgentFlags& flags) {
-    std::map<std::string, std::string> names{{"schema", request.schema.value_or("")},
-                                             {"builtin_tools", "--tool"},
-                                             {"mcp_config", "--mcp-config"},
-                                             {"require_tool", "--require-tool"}};
+Wording flags_by_option(const RequestFlags& request, const AgentFlags& flags) {
+    Wording names{{"schema", request.schema.value_or("")},
+                  {"builtin_tools", "--tool"},
+                  {"mcp_config", "--mcp-config"},
+                  {"require_tool", "--require-tool"}};
     for (const char* key : {"allow", "deny", "system", "workspace", "store"}) names[key] = std::string("--") + key;
     for (const auto* numbers : {&flags.numbers, &request.numbers}) {
         for (const RequestFlag& number : *numbers) {
@@ -104,7 +112,7 @@ int converse(Session& session) {
         } catch (const Error& error) {
             // These belong to one line. Anything else would fail for every task.
             if (error.code() != ErrorCode::ContextOverflow && *line != "/continue") throw;
-            print_note(fmt::format("error: {}\n", error.what()));
+            print_note(fmt::format("error: {}\n", error.worded(flag_wording()).what()));
             status = exit_error;
         }
     }
@@ -119,6 +127,7 @@ int run_tasks(const ModelFlags& model, const RequestFlags& request, const AgentF
     for (const auto& [option, flag] : flags_by_option(request, flags)) {
         if (std::ranges::count(flags.defaulted, flag) > 0) options.defaults.insert(option);
     }
+    options.wording = flag_wording();
     Session session(model, request, std::move(options));
     if (task) return session.run(task);
     if (!flags.resume) return converse(session);
@@ -135,7 +144,7 @@ int run_agent(const ModelFlags& model, const RequestFlags& request, const AgentF
     try {
         return run_tasks(model, request, flags, task);
     } catch (const Error& error) {
-        throw with_flag_names(error, flags_by_option(request, flags));
+        throw error.worded(flags_by_option(request, flags));
     }
 }
 

@@ -93,7 +93,8 @@ public:
         try {
             return action_();
         } catch (const Error& error) {
-            throw defaults_.explained(error);
+            const Wording request_flags{{"stop", "--stop"}, {"logit_bias", "--logit-bias"}};
+            throw defaults_.explained(error.worded(flag_wording()).worded(request_flags));
         }
     }
 
@@ -185,11 +186,12 @@ private:
         add_request_flags(run);
         run.add_flag("--raw", raw_, "Continue the prompt, with no chat template")
             ->excludes("--system")
+            ->excludes("--reasoning-budget")
             ->excludes("--chat-template");
         CLI::Option* batch =
             run.add_option("--batch", batch_, R"(A {"custom_id", "body"} on each line; flags give defaults)")
                 ->type_name("FILE");
-        batch->excludes("PROMPT")->excludes("--raw")->excludes("--system")->excludes("--trace");
+        batch->excludes("PROMPT")->excludes("--raw")->excludes("--trace");
         run.add_option("--parallel", model_.parallel, "Lines of the batch at once (1)")
             ->check(CLI::Range(1, most_parallel))
             ->needs(batch);
@@ -265,6 +267,7 @@ private:
     void add_serve() {
         CLI::App& command = add_command(app_, "serve", "Serve OpenAI's API", [this] {
             model_.parallel = serve_parallel_;
+            server_.wording = flag_wording();
             return serve(model_, server_);
         });
         add_model_flags(command);

@@ -1,22 +1,23 @@
 // `surefoot run MODEL --batch FILE`: a line out for each line in, in the same order.
 #include <deque>
-#include <map>
-#include <set>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include "base/fields.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "chat/fields.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/display.h"
 #include "cli/session.h"
+#include "protocol/openai_exchange.h"
 
 namespace surefoot::cli {
 namespace {
+
+using openai::Endpoint;
 
 Endpoint endpoint_of(Fields& line, const Json& body) {
     const std::optional<std::string> url = line.text("url");
@@ -27,34 +28,9 @@ Endpoint endpoint_of(Fields& line, const Json& body) {
     return url == "/v1/completions" ? Endpoint::Completion : Endpoint::Chat;
 }
 
-// Fields that say the same thing in different ways have one name here.
-std::string topic_of(const std::string& field) {
-    static const std::map<std::string, std::string> topics{{"max_completion_tokens", "max_tokens"},
-                                                           {"repetition_penalty", "repeat_penalty"},
-                                                           {"reasoning_effort", "reasoning_budget"},
-                                                           {"thinking_budget_tokens", "reasoning_budget"},
-                                                           {"thinking_token_budget", "reasoning_budget"},
-                                                           {"structured_outputs", "response_format"},
-                                                           {"json_schema", "response_format"},
-                                                           {"grammar", "response_format"}};
-    const auto topic = topics.find(field);
-    return topic != topics.end() ? topic->second : field;
-}
-
-Json with_defaults(Json body, const Json& defaults) {
-    std::set<std::string> given;
-    for (const auto& field : body.items()) {
-        if (!field.value().is_null()) given.insert(topic_of(field.key()));
-    }
-    for (const auto& field : defaults.items()) {
-        if (!given.contains(topic_of(field.key()))) body[field.key()] = field.value();
-    }
-    return body;
-}
-
 class Batch {
 public:
-    Batch(Service& service, Json defaults, std::size_t parallel)
+    Batch(Service& service, ChatRequest defaults, std::size_t parallel)
         : service_(service), defaults_(std::move(defaults)), window_(parallel > 1 ? 3 * parallel : 1) {}
 
     // Returns false at the end of the file.
@@ -88,18 +64,18 @@ private:
     struct Line {
         std::size_t number = 0;
         Json id;
-        std::optional<Exchange> exchange;
+        std::optional<openai::JsonExchange> call;
         std::optional<Error> error;
     };
 
     void start(Line& line, const Json& json) {
         Fields fields(json, "");
         line.id = json.value("custom_id", Json());
-        Json body = with_defaults(fields.required_object("body").json(), defaults_);
+        Json body = fields.required_object("body").json();
         body.erase("stream");
-        for (const Endpoint endpoint = endpoint_of(fields, body); !line.exchange;) {
+        for (const Endpoint endpoint = endpoint_of(fields, body); !line.call;) {
             try {
-                line.exchange.emplace(service_.start(endpoint, body));
+                line.call.emplace(openai::start(service_, endpoint, body, {}, defaults_));
             } catch (const Error& error) {
                 if (error.code() != ErrorCode::Busy || lines_.empty()) throw;
                 write_line();
@@ -111,17 +87,16 @@ private:
         Line& line = lines_.front();
         Json result{{"custom_id", line.id}};
         try {
-            if (line.exchange) {
-                line.exchange->wait();
-                const Reply& reply = line.exchange->reply;
-                result["response"] = reply.whole();
-                unfinished_ += reply.shape().constrained && !reply.complete() ? 1 : 0;
+            if (line.call) {
+                result["response"] = line.call->response();
+                const Exchange& exchange = line.call->exchange;
+                unfinished_ += exchange.constrained() && !exchange.reply().complete() ? 1 : 0;
             }
         } catch (...) {
             line.error = current_error();
         }
         if (line.error) {
-            result["error"] = error_json(*line.error);
+            result["error"] = openai::error_json(line.error->worded(flag_wording()));
             result["error"]["line"] = line.number;
             ++failed_;
         }
@@ -131,7 +106,7 @@ private:
     }
 
     Service& service_;
-    Json defaults_;
+    ChatRequest defaults_;
     // More lines are under way than run at once, so that one long answer does not idle the other slots.
     std::size_t window_;
     std::deque<Line> lines_;
@@ -144,7 +119,7 @@ private:
 
 int run_batch(const ModelFlags& model, const RequestFlags& request, const std::string& file) {
     LineReader reader(file);
-    Json defaults = body_of(request);
+    ChatRequest defaults = chat_request_of(request);
     const std::unique_ptr<Service> service = open_service(model, 0);
     Batch batch(*service, std::move(defaults), model.parallel);
     while (batch.read_line(reader)) {

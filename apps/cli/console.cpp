@@ -48,11 +48,22 @@ std::string one_line(std::string_view text, std::size_t characters) {
     return printable(line);
 }
 
+const Wording& flag_wording() {
+    static const Wording wording{{"context", "--ctx"},
+                                 {"gpu_layers", "--gpu-layers"},
+                                 {"chat_template", "--chat-template"},
+                                 {"draft_anyway", "--draft-anyway"},
+                                 {"speculate", "--speculate"},
+                                 {"allow", "--allow"}};
+    return wording;
+}
+
 void show_log(bool verbose) {
-    set_log_sink([verbose](LogLevel level, std::string_view line) {
+    const auto sink = [verbose](LogLevel level, std::string_view line) {
         if (level != LogLevel::Debug || verbose)
             print_note(fmt::format("{}{}\n", level == LogLevel::Warning ? "warning: " : "", printable(line)));
-    });
+    };
+    set_log_sink(sink, flag_wording());
 }
 
 }  // namespace surefoot::cli

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/phrase.h"
+
 namespace surefoot::cli {
 
 // Flushes. Throws Io if the text cannot be written, as on a full disk.
@@ -15,6 +17,9 @@ void print_note(std::string_view text);
 std::string printable(std::string_view text);
 // The same on one line of at most `characters`, and then an ellipsis.
 std::string one_line(std::string_view text, std::size_t characters);
+
+// The flags for the engine's settings, which an error or a warning may mention.
+const Wording& flag_wording();
 
 // Sends the library's warnings to standard error; with `verbose`, llama.cpp's log too.
 void show_log(bool verbose);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -82,35 +83,35 @@ std::string describe(const Timings& timings, const Engine& engine) {
                                                 : "no, so near-ties may fall differently in another batch");
 }
 
-Shown show_answer(Exchange& exchange, const Engine& engine, const RequestFlags& flags) {
+void show_answer(Exchange& exchange, const Engine& engine, const RequestFlags& flags) {
     // On a terminal, the trace is the answer.
     const bool print_answer = !flags.trace || isatty(STDOUT_FILENO) == 0 || isatty(STDERR_FILENO) == 0;
-    Shown shown;
     Trace trace;
-    Timings timings;
     bool thinking = false;
-    while (const std::optional<Update> update = exchange.ticket.next()) {
-        if (update->error && !shown.text.empty()) print_note("\n");
-        if (update->error) throw Error(*update->error);
-        for (const Generated& token : update->tokens) {
-            if (flags.trace) trace.add(token, *engine.vocabulary());
+    const auto show = [&](const ReplyEvent& event) {
+        if (const auto* more = event.as<TokensDelta>(); more != nullptr && flags.trace) {
+            for (const Generated& token : more->tokens) trace.add(token, *engine.vocabulary());
         }
-        if (!flags.trace) print_note(update->reasoning);
-        thinking |= !flags.trace && !update->reasoning.empty();
-        if (thinking && (!update->text.empty() || update->finish)) print_note("\n\n");
-        thinking &= update->text.empty();
-        if (print_answer) print_result(update->text);
-        shown.text += update->text;
-        shown.finish = update->finish.value_or(shown.finish);
-        timings = update->timings;
+        if (const auto* more = event.as<ReasoningDelta>(); more != nullptr && !flags.trace) {
+            print_note(more->text);
+            thinking = true;
+        }
+        const auto* more = event.as<TextDelta>();
+        if ((more != nullptr || event.as<Finished>() != nullptr) && std::exchange(thinking, false)) print_note("\n\n");
+        if (more != nullptr && print_answer) print_result(more->text);
+    };
+    const Reply::Choice& answer = exchange.reply().first();
+    try {
+        while (const std::optional<ReplyEvents> events = exchange.next()) std::ranges::for_each(*events, show);
+    } catch (const Error&) {
+        if (!answer.text.empty()) print_note("\n");
+        throw;
     }
     if (print_answer) print_result("\n");
     if (flags.trace) trace.finish();
-    if (shown.finish == Finish::Length) {
+    if (answer.finished && answer.finished->reason == Finish::Length)
         print_note("finish reason: length; the answer was cut short by --max-tokens, --ctx or --stop\n");
-    }
-    if (flags.stats) print_note(describe(timings, engine));
-    return shown;
+    if (flags.stats) print_note(describe(exchange.reply().timings(), engine));
 }
 
 }  // namespace surefoot::cli

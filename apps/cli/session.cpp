@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include <charconv>
 #include <cstdlib>
-#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -11,33 +11,45 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/text_file.h"
-#include "chat/open.h"
 #include "cli/hub_commands.h"
 #include "constraint/schema_file.h"
+#include "service/open.h"
 
 namespace surefoot::cli {
 namespace {
 
-constexpr int default_max_tokens = 4096;
+constexpr std::size_t default_max_tokens = 4096;
 
-Json number_of(const std::string& flag, const std::string& text) {
-    char* end = nullptr;
-    const double value = std::strtod(text.c_str(), &end);
-    if (text.empty() || *end != '\0')
-        throw Error(ErrorCode::InvalidInput, fmt::format("{} needs a number, not \"{}\"", flag, text));
-    // A seed has more digits than a double holds.
-    return Json::accept(text) ? parse_json(text, flag) : Json(value);
+template <class Integer>
+std::optional<Integer> integer_in(std::string_view text) {
+    Integer value = 0;
+    const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
+    return fault == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-Json choices_of(std::string_view list) {
-    Json choices = Json::array();
+double real_of(const std::string& flag, const std::string& text) {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    if (text.empty() || *end != '\0') throw Error::at(flag, fmt::format("needs a number, not \"{}\"", text));
+    return value;
+}
+
+std::vector<std::string> choices_of(std::string_view list) {
+    std::vector<std::string> choices;
     for (const std::string_view piece : split(list, ',')) {
-        const std::string_view choice = trim(piece);
-        if (choice.empty())
-            throw Error(ErrorCode::InvalidInput, "--choice needs words between its commas, as in yes,no");
-        choices.push_back(choice);
+        if (trim(piece).empty()) throw Error::at("--choice", "needs words between its commas, as in yes,no");
+        choices.emplace_back(trim(piece));
     }
     return choices;
+}
+
+std::optional<Constraint> constraint_of(const RequestFlags& flags) {
+    if (flags.schema) return Constraint{SchemaRule{read_schema_file(*flags.schema)}, *flags.schema};
+    if (flags.json) return Constraint::any_object("--json");
+    if (flags.regex) return Constraint{RegexRule{*flags.regex}, "--regex"};
+    if (flags.grammar) return Constraint{GrammarRule{read_text_file(*flags.grammar)}, *flags.grammar};
+    if (flags.choice) return Constraint{ChoiceRule{choices_of(*flags.choice)}, "--choice"};
+    return std::nullopt;
 }
 
 }  // namespace
@@ -76,59 +88,48 @@ std::string read_prompt(const std::optional<std::string>& argument, const Reques
     return std::string(text.substr(text.rfind('\n', text.find_first_not_of(blanks)) + 1));
 }
 
-Json numbers_of(const std::vector<RequestFlag>& numbers) {
-    Json fields = Json::object();
-    for (const RequestFlag& number : numbers) {
-        if (!number.values.empty()) fields[number.field] = number_of(number.flag, number.values.back());
-    }
-    return fields;
+Number number_of(const std::string& flag, const std::string& text) {
+    if (const auto exact = integer_in<std::uint64_t>(text)) return *exact;
+    if (const auto exact = integer_in<std::int64_t>(text)) return *exact;
+    return real_of(flag, text);
 }
 
-Json body_of(const RequestFlags& flags) {
-    Json body = numbers_of(flags.numbers);
-    if (!flags.stop.empty()) body["stop"] = flags.stop;
+LogitBias bias_of(const RequestFlags& flags) {
+    LogitBias bias;
     for (const std::string& term : flags.logit_bias) {
         const std::size_t equals = term.find('=');
-        if (equals == std::string::npos)
-            throw Error(ErrorCode::InvalidInput, "--logit-bias needs ID=BIAS, as in 15043=-100");
-        body["logit_bias"][term.substr(0, equals)] = number_of("--logit-bias", term.substr(equals + 1));
+        const std::optional<Token> token = integer_in<Token>(term.substr(0, equals));
+        if (equals == std::string::npos || !token) throw Error::at("--logit-bias", "needs ID=BIAS, as in 15043=-100");
+        std::erase_if(bias.terms, [&](const auto& earlier) { return earlier.first == *token; });
+        bias.terms.emplace_back(*token, static_cast<float>(real_of("--logit-bias", term.substr(equals + 1))));
     }
-    if (flags.schema) body["json_schema"] = read_schema_file(*flags.schema);
-    if (flags.json) body["response_format"] = {{"type", "json_object"}};
-    if (flags.regex) body["structured_outputs"]["regex"] = *flags.regex;
-    if (flags.grammar) body["structured_outputs"]["grammar"] = read_text_file(*flags.grammar);
-    if (flags.choice) body["structured_outputs"]["choice"] = choices_of(*flags.choice);
-    return body;
+    return bias;
 }
 
-Json interactive_body_of(const RequestFlags& flags) {
-    Json body{{"temperature", 0}, {"max_tokens", default_max_tokens}, {"stream", true}};
+ChatRequest chat_request_of(const RequestFlags& flags) {
+    ChatRequest request;
+    GenerationOptions& options = request.options;
+    options.max_tokens = default_max_tokens;
+    for (const auto& [flag, field, values] : flags.numbers) {
+        if (values.empty()) continue;
+        if (field == "reasoning_budget") {
+            request.thinking.set_budget(real_of(flag, values.back()), flag);
+        } else {
+            set_number(options, field, number_of(flag, values.back()), flag);
+        }
+    }
+    options.sampling.bias = bias_of(flags);
+    options.stop = flags.stop;
+    options.constraint = constraint_of(flags);
+    if (flags.system) request.messages.push_back(Message::of(Role::System, *flags.system));
+    return request;
+}
+
+ChatRequest interactive_request_of(const RequestFlags& flags) {
+    ChatRequest request = chat_request_of(flags);
     // A program that reads JSON gets it only once it has been validated.
-    if (flags.wants_json() && isatty(STDOUT_FILENO) == 0) body["stream"] = false;
-    body.update(body_of(flags));
-    return body;
-}
-
-Exchange start(Service& service, Endpoint endpoint, const Json& body, const RequestFlags& flags, const Hooks& hooks) {
-    try {
-        return service.start(endpoint, body, hooks);
-    } catch (const Error& error) {
-        std::map<std::string, std::string> names{{"stop", "--stop"},
-                                                 {"logit_bias", "--logit-bias"},
-                                                 {"json_schema", flags.schema.value_or("")},
-                                                 {"structured_outputs.regex", "--regex"},
-                                                 {"structured_outputs.grammar", flags.grammar.value_or("")},
-                                                 {"structured_outputs.choice", "--choice"}};
-        for (const RequestFlag& number : flags.numbers) names[number.field] = number.flag;
-        throw with_flag_names(error, names);
-    }
-}
-
-Error with_flag_names(const Error& error, const std::map<std::string, std::string>& names) {
-    const std::string message = error.what();
-    const auto name = names.find(error.param());
-    if (name == names.end() || !message.starts_with(error.param())) return error;
-    return {error.code(), name->second + message.substr(error.param().size())};
+    request.options.stream = !flags.wants_json() || isatty(STDOUT_FILENO) != 0;
+    return request;
 }
 
 }  // namespace surefoot::cli

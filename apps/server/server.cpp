@@ -16,10 +16,12 @@
 #include "base/log.h"
 #include "gate.h"
 #include "metrics.h"
+#include "protocol/openai_exchange.h"
 
 namespace surefoot::server {
 namespace {
 
+using openai::Endpoint;
 using HttpRequest = httplib::Request;
 using HttpResponse = httplib::Response;
 using Handled = httplib::Server::HandlerResponse;
@@ -47,24 +49,24 @@ void send(HttpResponse& response, const Json& body) { response.set_content(dump_
 void send_error(HttpResponse& response, int status, const Error& error) {
     response.status = status;
     if (status == 429 || status == 503) response.set_header("Retry-After", "1");
-    send(response, {{"error", error_json(error)}});
+    send(response, {{"error", openai::error_json(error)}});
 }
 
 // Writes all the events in one call of the provider, since httplib stops calling it when the server stops.
-bool stream_events(Exchange& exchange, httplib::DataSink& sink) {
+bool stream_events(openai::JsonExchange& exchange, const Wording& wording, httplib::DataSink& sink) {
     const auto write = [&](const std::string& events) {
         return events.empty() || sink.write(events.data(), events.size());
     };
     const auto event = [](const Json& data) { return "data: " + dump_compact(data) + "\n\n"; };
     std::string ending;
     try {
-        while (const std::optional<Update> update = exchange.ticket.next()) {
+        while (const std::optional<std::vector<Json>> chunks = exchange.next()) {
             std::string events;
-            for (const Json& chunk : exchange.reply.add(*update)) events += event(chunk);
+            for (const Json& chunk : *chunks) events += event(chunk);
             if (!write(events)) return false;
         }
     } catch (...) {
-        ending = event({{"error", error_json(current_error())}});
+        ending = event({{"error", openai::error_json(current_error().worded(wording))}});
     }
     if (!write(ending + "data: [DONE]\n\n")) return false;
     sink.done();
@@ -148,11 +150,11 @@ private:
             response.set_content(metrics_text(stats, responses_), "text/plain; version=0.0.4; charset=utf-8");
         });
         http_.set_exception_handler(
-            [](const HttpRequest& /*request*/, HttpResponse& response, const std::exception_ptr& thrown) {
+            [this](const HttpRequest& /*request*/, HttpResponse& response, const std::exception_ptr& thrown) {
                 try {
                     std::rethrow_exception(thrown);
                 } catch (...) {
-                    const Error error = current_error();
+                    const Error error = current_error().worded(options_.wording);
                     send_error(response, status_of(error.code()), error);
                 }
             });
@@ -242,17 +244,14 @@ private:
             response.status = response.status == 413 || body.size() > limits::body_bytes ? 413 : 400;
             return;
         }
-        const auto exchange = std::make_shared<Exchange>(service_->start(endpoint, parse_json(body, "the request body"),
-                                                                         {.abandoned = request.is_connection_closed}));
-        if (!exchange->reply.shape().stream) {
-            exchange->wait();
-            return send(response, exchange->reply.whole());
-        }
+        const auto exchange = std::make_shared<openai::JsonExchange>(openai::start(
+            *service_, endpoint, parse_json(body, "the request body"), {.abandoned = request.is_connection_closed}));
+        if (!exchange->stream) return send(response, exchange->response());
         response.set_header("Cache-Control", "no-cache");
         response.set_header("X-Accel-Buffering", "no");
         response.set_chunked_content_provider("text/event-stream",
-                                              [exchange, held](std::size_t /*offset*/, httplib::DataSink& sink) {
-                                                  return stream_events(*exchange, sink);
+                                              [this, exchange, held](std::size_t /*offset*/, httplib::DataSink& sink) {
+                                                  return stream_events(*exchange, options_.wording, sink);
                                               });
     }
 

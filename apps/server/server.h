@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "chat/service.h"
+#include "service/service.h"
 
 namespace surefoot::server {
 
@@ -13,6 +13,7 @@ struct ServerOptions {
     std::string host = "127.0.0.1";
     int port = 8080;      // zero picks a free one
     std::string api_key;  // empty for none
+    Wording wording;      // of the server's own settings, in errors
 };
 
 class Server {

@@ -4,7 +4,7 @@ find_package(SQLite3 REQUIRED)
 surefoot_library(agent
     SOURCES agent.cpp budget.cpp calls.cpp compaction.cpp database.cpp generator.cpp loop.cpp options.cpp profile.cpp
             repeats.cpp store.cpp toolbox.cpp transcript.cpp
-    PUBLIC surefoot_chat surefoot_mcp
+    PUBLIC surefoot_protocol surefoot_mcp
     PRIVATE surefoot_builtin_tools SQLite::SQLite3)
 # The time goes to the model and the tools, so optimizing this code would only slow the build.
 target_compile_options(surefoot_agent PRIVATE -O1)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -17,10 +18,8 @@ constexpr std::size_t short_result = 64;  // bytes; removing one saves next to n
 constexpr const char* request_for_summary =
     "Summarise the work so far in a few sentences. Keep the facts that were found and what was changed.";
 
-Json user_message(const std::string& text) { return {{"role", "user"}, {"content", text}}; }
-
 std::size_t count_task(const Generator& generator, const std::string& task) {
-    return generator.count(Json::array({user_message(task)}));
+    return generator.count({Message::of(Role::User, task)});
 }
 
 // The least number from `low` to `high` for which `enough` holds, or `high`.
@@ -121,22 +120,22 @@ private:
     }
 
     // Asks with the results that are about to go, where those fit: they hold the facts, and they are in the cache.
-    std::optional<Json> summary_prompt(std::size_t end) const {
+    std::optional<Messages> summary_prompt(std::size_t end) const {
         const auto prompt = [&](const Json& plan) {
-            Json messages = after(plan).messages(end);
-            messages.push_back(user_message(request_for_summary));
+            Messages messages = after(plan).messages(end);
+            messages.push_back(Message::of(Role::User, request_for_summary));
             return messages;
         };
         const auto from = [&](std::size_t first) { return prompt(with_summary(plan_, first, before_.summary())); };
-        const auto has_room = [&](const Json& messages) {
+        const auto has_room = [&](const Messages& messages) {
             return generator_.count(messages) + summary_tokens_ <= generator_.context();
         };
-        for (const Json& messages : {prompt(Json::object()), prompt(plan_)}) {
-            if (has_room(messages)) return std::optional<Json>(std::in_place, messages);
+        for (const Messages& messages : {prompt(Json::object()), prompt(plan_)}) {
+            if (has_room(messages)) return messages;
         }
         const std::size_t first =
             least(before_.first_shown() + 1, end, [&](std::size_t turn) { return has_room(from(turn)); });
-        return first < end ? std::optional<Json>(std::in_place, from(first)) : std::nullopt;
+        return first < end ? std::optional(from(first)) : std::nullopt;
     }
 
     // Replaces the fewest turns that reach the target, and at most those before `most`. False if the budget ends.
@@ -147,10 +146,11 @@ private:
             return count(with_summary(plan_, turn, "")) + summary_tokens_ <= target_;
         });
         std::string summary;
-        if (const std::optional<Json> prompt = summary_prompt(end)) {
-            const Json sampling{{"max_tokens", summary_tokens_}, {"reasoning_budget", 0}};
-            summary =
-                trim(generator_.generate(generator_.with_system(*prompt), Wanted::Prose, sampling, {}).reply.content);
+        if (const std::optional<Messages> prompt = summary_prompt(end)) {
+            ChatRequest request = generator_.request(*prompt, Wanted::Prose);
+            request.options.max_tokens = summary_tokens_;
+            request.thinking.enabled = false;
+            summary = trim(generator_.generate(std::move(request), {}).reply.content);
             if (budget.exhaustion()) return false;
         }
         if (summary.empty()) summary = before_.summary();
@@ -181,8 +181,9 @@ void require_room(const Generator& generator, const std::string& task) {
     throw Error(
         ErrorCode::ContextOverflow,
         fmt::format("the context of {} tokens has no room for a reply: the system message and the tools take {}, "
-                    "and the task at least {}; shorten the task, offer fewer tools, or raise --ctx",
-                    context, preamble, tokens - std::min(tokens, preamble)));
+                    "and the task at least {}; shorten the task, offer fewer tools, or raise ",
+                    context, preamble, tokens - std::min(tokens, preamble)) +
+            mention("context"));
 }
 
 std::optional<Entry> make_room(const Generator& generator, const Budget& budget, const Transcript& transcript,

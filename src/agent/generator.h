@@ -10,7 +10,7 @@
 #include "agent/profile.h"
 #include "agent/toolbox.h"
 #include "agent/transcript.h"
-#include "chat/service.h"
+#include "service/service.h"
 
 namespace surefoot::agent {
 
@@ -27,28 +27,23 @@ public:
     // Gets "text" or "reasoning", and more of it.
     using Listener = std::function<void(const char* kind, const std::string& text)>;
 
-    // Throws for sampling that the request parser refuses.
+    // Throws for sampling that is out of range.
     Generator(Service& service, Budget& budget, const Profile& profile, const Offers& offers);
 
     std::size_t context() const { return service_.engine().context_length(); }
-    std::size_t longest_reply() const { return base_.at("max_tokens").get<std::size_t>(); }
+    std::size_t longest_reply() const { return base_.options.max_tokens.value_or(context()); }
 
-    // Puts the system message in front.
-    Json with_system(Json messages) const;
-    // The tokens of the prompt for these messages, with the system message and the tools.
-    std::size_t count(Json messages) const;
+    // These two put the system message and the tools in front of the messages.
+    ChatRequest request(const Messages& messages, Wanted wanted) const;
+    std::size_t count(const Messages& messages) const;
 
-    // `messages` have their system message. `sampling` overrides the agent's. The tokens are charged to the budget.
-    Generation generate(Json messages, Wanted wanted, const Json& sampling, const Listener& listener) const;
+    // The tokens are charged to the budget.
+    Generation generate(ChatRequest request, const Listener& listener) const;
 
 private:
-    Json request(Json messages, Wanted wanted) const;
-
     Service& service_;
     Budget& budget_;
-    std::string system_;
-    Json schema_;
-    Json base_;
+    ChatRequest base_;
 };
 
 }  // namespace surefoot::agent

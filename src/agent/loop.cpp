@@ -9,6 +9,7 @@
 #include "agent/compaction.h"
 #include "agent/repeats.h"
 #include "base/log.h"
+#include "protocol/openai_messages.h"
 
 namespace surefoot::agent {
 namespace {
@@ -58,7 +59,7 @@ Outcome Loop::work(Conversation& conversation, const std::optional<std::string>&
         close({Ending::Failed, "a hook failed"});
         throw;
     } catch (...) {
-        return close(failure(current_error()));
+        return close(failure(current_error().worded(run_.options.wording)));
     }
 }
 
@@ -121,26 +122,31 @@ std::optional<Outcome> Loop::generate(Generation& generation) {
     if (std::optional<Outcome> end = run_.budget.exhaustion()) return end;
     const std::size_t idle = std::min(idle_replies(transcript()), transcript().turns().size() - first_turn_);
     const bool stuck = idle >= (run_.budget.steps + 1 < run_.options.limits.steps ? 2 : 1);
-    Json messages = generator_.with_system(stuck ? request_for_answer(transcript()) : transcript().messages());
-    Json sampling = Json::object();
+    Wanted wanted = stuck ? Wanted::Answer : Wanted::Anything;
+    const bool is_first = transcript().turns().back().kind == Turn::Kind::Task;
+    if (is_first && depth_ == 0 && run_.options.require_tool) wanted = Wanted::Call;
+    ChatRequest request =
+        generator_.request(stuck ? request_for_answer(transcript()) : transcript().messages(), wanted);
+
+    Json amendments = Json::object();
     std::optional<std::string> veto;
-    emit("before_generation", {{"step", run_.budget.steps + 1}, {"messages", messages}}, [&](Fields& answer) {
+    const Json fields{{"step", run_.budget.steps + 1}, {"messages", openai::json_of(request.messages)}};
+    emit("before_generation", fields, [&](Fields& answer) {
         veto = answer.text("veto");
-        if (const Json* amended = answer.find("messages")) messages = *amended;
+        if (const Json* amended = answer.find("messages")) amendments["messages"] = *amended;
         if (std::optional<Fields> amended = answer.object("sampling")) {
-            sampling = read_sampling(*amended);
+            amendments["sampling"] = read_sampling(*amended);
             amended->refuse_others();
         }
     });
     if (veto) return Outcome{Ending::Aborted, *veto};
 
-    Wanted wanted = stuck ? Wanted::Answer : Wanted::Anything;
-    const bool is_first = transcript().turns().back().kind == Turn::Kind::Task;
-    if (is_first && depth_ == 0 && run_.options.require_tool) wanted = Wanted::Call;
     ++run_.budget.steps;
-    generation =
-        generator_.generate(std::move(messages), wanted, sampling,
-                            [this](const char* kind, const std::string& text) { emit(kind, {{"text", text}}); });
+    Fields amended(amendments, "");
+    if (amendments.contains("messages")) request.messages = openai::read_messages(amended);
+    if (const Json* sampling = amended.find("sampling")) apply_sampling(*sampling, request);
+    generation = generator_.generate(
+        std::move(request), [this](const char* kind, const std::string& text) { emit(kind, {{"text", text}}); });
     return std::nullopt;
 }
 

@@ -44,6 +44,7 @@ struct Options {
     Limits limits;
     std::filesystem::path store;  // empty for none
     std::optional<std::string> resume;
+    Wording wording;  // of the error in a failed outcome
 };
 
 // It reads the files that the options name, and starts nothing. Throws Error, with the option at fault as its param.

@@ -13,6 +13,7 @@
 #include "constraint/schema.h"
 #include "constraint/schema_file.h"
 #include "constraint/yaml.h"
+#include "protocol/options.h"
 
 namespace surefoot::agent {
 namespace {
@@ -171,6 +172,13 @@ Json read_sampling(Fields& fields) {
         if (const Json* value = fields.find(name)) sampling[name] = *value;
     }
     return sampling;
+}
+
+void apply_sampling(const Json& sampling, ChatRequest& request) {
+    Fields fields(sampling, "");
+    surefoot::read_options(fields, request.options);
+    read_thinking(fields, request.thinking);
+    fields.refuse_others();
 }
 
 Json json_of(const Team& team) {

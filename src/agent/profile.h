@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/fields.h"
 #include "base/json.h"
-#include "chat/fields.h"
+#include "chat/chat_request.h"
 
 namespace surefoot::agent {
 
@@ -30,8 +31,10 @@ struct Team {
 // `name` is a file, or the name of one in the user's agents folder. An error names the file at fault.
 Team read_team(const std::string& name);
 
-// The fields that say how to sample. The request parser judges their values.
+// The fields that say how to sample, as the store keeps them.
 Json read_sampling(Fields& fields);
+// Throws for a value out of range.
+void apply_sampling(const Json& sampling, ChatRequest& request);
 
 // As the store keeps it.
 Json json_of(const Team& team);

@@ -92,12 +92,11 @@ std::size_t idle_replies(const Transcript& transcript) {
     return count;
 }
 
-Json request_for_answer(const Transcript& transcript) {
+Messages request_for_answer(const Transcript& transcript) {
     constexpr std::size_t task_bytes = 200;
-    Json messages = transcript.messages(transcript.turns().size() - idle_replies(transcript));
-    messages.push_back({{"role", "user"},
-                        {"content", "Make no more calls. Answer, using the results above: " +
-                                        clip(transcript.turns()[transcript.task()].content, task_bytes)}});
+    Messages messages = transcript.messages(transcript.turns().size() - idle_replies(transcript));
+    messages.push_back(Message::of(Role::User, "Make no more calls. Answer, using the results above: " +
+                                                   clip(transcript.turns()[transcript.task()].content, task_bytes)));
     return messages;
 }
 

@@ -23,7 +23,7 @@ std::optional<std::string> why_needless(const Transcript& transcript, const Call
 // How many of the last replies held nothing but repeats that did not run.
 std::size_t idle_replies(const Transcript& transcript);
 // The messages for a model that is stuck: the task again, in place of those replies, which it would only copy.
-Json request_for_answer(const Transcript& transcript);
+Messages request_for_answer(const Transcript& transcript);
 
 // The identities of the calls since the last answer that may or may not have run, delegated ones included.
 std::set<std::string> doubtful_calls(const Store& store, const Conversation& conversation);

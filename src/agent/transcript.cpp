@@ -28,18 +28,14 @@ std::string shown_result(const Call& call) {
     return text.empty() ? "[no output]" : text;
 }
 
-void append_messages(const Turn& turn, Json& messages) {
-    Json message{{"role", turn.kind == Turn::Kind::Reply ? "assistant" : "user"}, {"content", turn.content}};
-    if (!turn.reasoning.empty()) message["reasoning_content"] = turn.reasoning;
-    for (const Call& call : turn.calls) {
-        message["tool_calls"].push_back({{"id", call.id},
-                                         {"type", "function"},
-                                         {"function", {{"name", call.name}, {"arguments", call.arguments}}}});
-    }
+void append_messages(const Turn& turn, Messages& messages) {
+    Message message{turn.kind == Turn::Kind::Reply ? Role::Assistant : Role::User};
+    if (!turn.reasoning.empty()) message.parts.emplace_back(ReasoningPart{turn.reasoning});
+    message.parts.emplace_back(TextPart{turn.content});
+    for (const Call& call : turn.calls) message.parts.emplace_back(CallPart{call.id, call.name, call.arguments});
     messages.push_back(std::move(message));
     for (const Call& call : turn.calls) {
-        if (call.status)
-            messages.push_back({{"role", "tool"}, {"tool_call_id", call.id}, {"content", shown_result(call)}});
+        if (call.status) messages.push_back({Role::Tool, {ResultPart{call.id, shown_result(call)}}});
     }
 }
 
@@ -117,9 +113,9 @@ std::string Transcript::opening() const {
     return text + "A summary of the work so far:\n" + summary_;
 }
 
-Json Transcript::messages(std::size_t end) const {
-    Json messages = Json::array();
-    if (first_shown_ > 0) messages.push_back({{"role", "user"}, {"content", opening()}});
+Messages Transcript::messages(std::size_t end) const {
+    Messages messages;
+    if (first_shown_ > 0) messages.push_back(Message::of(Role::User, opening()));
     for (std::size_t i = first_shown_; i < end; ++i) append_messages(turns_.at(i), messages);
     return messages;
 }

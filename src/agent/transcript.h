@@ -11,6 +11,7 @@
 
 #include "agent/tool.h"
 #include "base/json.h"
+#include "chat/message.h"
 
 namespace surefoot::agent {
 
@@ -73,9 +74,9 @@ public:
     // Whether the last entry is an outcome.
     bool closed() const { return closed_; }
 
-    // What the model sees of the turns before `end`, as OpenAI's messages. Each call is followed by its result.
-    Json messages(std::size_t end) const;
-    Json messages() const { return messages(turns_.size()); }
+    // What the model sees of the turns before `end`. Each call is followed by its result.
+    Messages messages(std::size_t end) const;
+    Messages messages() const { return messages(turns_.size()); }
 
 private:
     void add_turn(const Json& data);

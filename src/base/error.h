@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/phrase.h"
+
 namespace surefoot {
 
 enum class ErrorCode : std::uint8_t {
@@ -33,16 +35,35 @@ class Error : public std::runtime_error {
 public:
     // The message names the cause and, where there is one, the cure. `param` is the request field at fault.
     Error(ErrorCode code, const std::string& message, std::string param = {});
+    Error(ErrorCode code, Phrase message, std::string param = {});
 
+    // "PATH COMPLAINT", with that path as the param.
+    static Error at(const std::string& path, std::string_view complaint, ErrorCode code = ErrorCode::InvalidInput);
+
+    // The same error in a front end's words.
+    Error worded(const Wording& wording) const { return {code_, message_.worded(wording), param_}; }
+
+    const Phrase& message() const noexcept { return message_; }
     ErrorCode code() const noexcept { return code_; }
     const std::string& param() const noexcept { return param_; }
 
 private:
     ErrorCode code_;
+    Phrase message_;
     std::string param_;
 };
 
 // The exception being handled, whatever its type, as an Error. Call it only inside a catch block.
 Error current_error();
+
+// Runs `action`, and puts the path on an error that it throws.
+template <class Action>
+auto blaming(const std::string& path, Action action) {
+    try {
+        return action();
+    } catch (const Error& error) {
+        throw Error(error.code(), mention(path) + ": " + error.message(), path);
+    }
+}
 
 }  // namespace surefoot

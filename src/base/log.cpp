@@ -9,6 +9,7 @@ namespace {
 struct Logger {
     std::mutex mutex;
     LogSink sink;
+    Wording wording;
 };
 
 Logger& logger() {
@@ -18,14 +19,20 @@ Logger& logger() {
 
 }  // namespace
 
-void set_log_sink(LogSink sink) {
+void set_log_sink(LogSink sink, Wording wording) {
     const std::scoped_lock lock(logger().mutex);
     logger().sink = std::move(sink);
+    logger().wording = std::move(wording);
 }
 
 void log(LogLevel level, std::string_view message) {
     const std::scoped_lock lock(logger().mutex);
     if (logger().sink) logger().sink(level, message);
+}
+
+void log(LogLevel level, const Phrase& message) {
+    const std::scoped_lock lock(logger().mutex);
+    if (logger().sink) logger().sink(level, message.worded(logger().wording).text());
 }
 
 }  // namespace surefoot

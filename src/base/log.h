@@ -5,6 +5,8 @@
 #include <functional>
 #include <string_view>
 
+#include "base/phrase.h"
+
 namespace surefoot {
 
 enum class LogLevel : std::uint8_t { Debug, Info, Warning };
@@ -12,7 +14,8 @@ enum class LogLevel : std::uint8_t { Debug, Info, Warning };
 // Receives one line at a time, without its newline, and never from two threads at once.
 using LogSink = std::function<void(LogLevel, std::string_view)>;
 
-void set_log_sink(LogSink sink);
+void set_log_sink(LogSink sink, Wording wording = {});
 void log(LogLevel level, std::string_view message);
+void log(LogLevel level, const Phrase& message);
 
 }  // namespace surefoot

@@ -71,8 +71,9 @@ surefoot_status surefoot_agent_new(surefoot_engine* engine, const char* options_
         [&] {
             surefoot_agent*& made = required(agent, "agent");
             std::shared_ptr<Service> service = service_of(engine);
-            made = new surefoot_agent(std::move(service),
-                                      agent::read_options(optional_json(options_json, "options_json")));
+            agent::Options options = agent::read_options(optional_json(options_json, "options_json"));
+            options.wording = option_wording();
+            made = new surefoot_agent(std::move(service), std::move(options));
         },
         agent);
 }

@@ -85,26 +85,19 @@ surefoot_status report_failure() noexcept {
             return record(failure.status(), to_valid_utf8(failure.what()));
         } catch (...) {
             const Error error = current_error();
-            return record(status_of(error.code()), for_callers(error.what()), error.param());
+            return record(status_of(error.code()), to_valid_utf8(error.worded(option_wording()).what()), error.param());
         }
     } catch (...) {
         return record(SUREFOOT_INTERNAL, "out of memory");
     }
 }
 
-std::string for_callers(std::string_view message) {
-    static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> options{
-        {{"--ctx", "the engine's context"},
-         {"--gpu-layers", "gpu_layers"},
-         {"--chat-template", "the engine's chat_template"},
-         {"--draft-anyway", "the option draft_anyway"},
-         {"--speculate", "speculation"}}};
-    std::string text = to_valid_utf8(message);
-    for (const auto& [flag, option] : options) {
-        const std::size_t at = text.rfind(flag);
-        if (at != std::string::npos && (at == 0 || text[at - 1] == ' ')) text.replace(at, flag.size(), option);
-    }
-    return text;
+const Wording& option_wording() {
+    static const Wording wording{{"context", "the engine's context"},
+                                 {"chat_template", "the engine's chat_template"},
+                                 {"draft_anyway", "the option draft_anyway"},
+                                 {"speculate", "speculation"}};
+    return wording;
 }
 
 void refuse_null(std::string_view name) {

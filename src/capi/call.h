@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "base/json_fwd.h"
+#include "base/phrase.h"
 #include "base/token.h"
 #include "surefoot/surefoot.h"
 
@@ -36,8 +37,8 @@ bool in_forked_child() noexcept;
 void require_usable();
 // Records the exception being handled as this thread's last error.
 surefoot_status report_failure() noexcept;
-// A message in valid UTF-8, which names an engine's option where it named a flag of the command line.
-std::string for_callers(std::string_view message);
+// What callers know the engine's settings as.
+const Wording& option_wording();
 
 // The body of a function that returns a status. The `outputs` that are not null are zeroed first, so `action` should
 // set them last.

@@ -8,10 +8,11 @@
 #include <fmt/core.h>
 
 #include "base/json.h"
+#include "base/utf8.h"
 #include "capi/handle.h"
 #include "chat/markup.h"
-#include "chat/open.h"
 #include "hub/hub.h"
+#include "service/open.h"
 
 using namespace surefoot;
 using namespace surefoot::capi;
@@ -36,7 +37,7 @@ PullObserver observer_for(surefoot_progress_callback callback, void* user) {
     return [callback, user](const PullProgress& step) {
         if (callback == nullptr) return;
         const std::string action(step.action);
-        const std::string subject = for_callers(step.subject);
+        const std::string subject = to_valid_utf8(step.subject);
         const surefoot_progress progress{sizeof progress, action.c_str(), subject.c_str(), step.done, step.total};
         const InCallback inside(InCallback::Kind::Progress);
         if (callback(user, &progress) != 0) {

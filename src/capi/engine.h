@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "capi/fingerprint.h"
-#include "chat/service.h"
 #include "model/model.h"
+#include "service/service.h"
 #include "surefoot/surefoot.h"
 
 namespace surefoot::capi {

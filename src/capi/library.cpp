@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "capi/call.h"
 
 using namespace surefoot;
@@ -51,10 +52,10 @@ surefoot_status surefoot_set_log_callback(surefoot_log_callback callback, void* 
         const auto sink = [callback, user](LogLevel level, std::string_view message) {
             const InCallback inside(InCallback::Kind::Log);
             // llama.cpp sometimes writes several lines at once.
-            const std::string text = for_callers(message);
+            const std::string text = to_valid_utf8(message);
             for (const std::string_view line : split(text, '\n'))
                 callback(user, level_of(level), std::string(line).c_str());
         };
-        set_log_sink(callback != nullptr ? LogSink(sink) : nullptr);
+        set_log_sink(callback != nullptr ? LogSink(sink) : nullptr, option_wording());
     });
 }

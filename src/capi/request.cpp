@@ -1,4 +1,5 @@
 // surefoot_request: an Exchange that is read with time-outs, in chunks or whole.
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <exception>
@@ -9,9 +10,11 @@
 #include "capi/engine.h"
 #include "capi/handle.h"
 #include "capi/processor.h"
+#include "protocol/openai_exchange.h"
 
 using namespace surefoot;
 using namespace surefoot::capi;
+using openai::Endpoint;
 
 namespace {
 
@@ -51,39 +54,52 @@ private:
     std::optional<Failure> failure_;  // written once, before failed_
 };
 
+bool was_cancelled(const Reply::Choice& choice) {
+    return choice.finished && choice.finished->reason == Finish::Cancelled;
+}
+
 }  // namespace
 
 struct surefoot_request final : Handle {
     surefoot_request(std::shared_ptr<Service> given, Endpoint endpoint, const Json& body, Processor processor)
         : service(std::move(given)),
           gate(std::make_shared<ProcessorGate>(processor)),
-          exchange(service->start(endpoint, body, processor.function != nullptr ? hooks() : Hooks{})) {}
+          call(openai::start(*service, endpoint, body, processor.function != nullptr ? hooks() : Hooks{})) {}
 
     Hooks hooks() const {
         return {.processor = [gate = gate](std::span<float> logits, TokenSpan tokens) { gate->call(logits, tokens); }};
     }
 
-    // Takes in one update, or learns that there are no more.
+    std::optional<std::vector<Json>> next() {
+        try {
+            return call.next();
+        } catch (const Error&) {
+            gate->throw_if_failed();
+            throw;
+        }
+    }
+
+    // Takes in one step, or learns that there are no more.
     void receive(Deadline deadline) {
-        if (deadline && !exchange.ticket.wait_until(*deadline))
+        if (deadline && !call.exchange.wait_until(*deadline))
             throw Failure(SUREFOOT_TIMED_OUT, "the request is still running; wait for it again");
         try {
-            const std::optional<Update> update = exchange.ticket.next();
-            ended = !update;
-            if (!update) return;
-            if (update->error) gate->throw_if_failed();
-            if (update->finish == Finish::Cancelled) throw Failure(SUREFOOT_CANCELLED, "the request was cancelled");
-            for (const Json& chunk : exchange.reply.add(*update)) chunks.push_back(dump_compact(chunk));
+            const std::optional<std::vector<Json>> more = next();
+            ended = !more;
+            if (std::ranges::any_of(call.exchange.reply().choices(), was_cancelled))
+                throw Failure(SUREFOOT_CANCELLED, "the request was cancelled");
+            if (ended) return;
+            for (const Json& chunk : *more) chunks.push_back(dump_compact(chunk));
         } catch (...) {
             failure = std::current_exception();
             ended = true;
-            exchange.ticket.cancel();  // for the other choices
+            call.exchange.cancel();  // for the other choices
         }
     }
 
     std::shared_ptr<Service> service;
     std::shared_ptr<ProcessorGate> gate;
-    Exchange exchange;
+    openai::JsonExchange call;
     std::deque<std::string> chunks;
     bool ended = false;
     std::exception_ptr failure;
@@ -143,18 +159,18 @@ surefoot_status surefoot_request_response(surefoot_request* request, int32_t tim
             const Deadline deadline = deadline_after(timeout_ms);
             while (!self->ended) self->receive(deadline);
             if (self->failure) std::rethrow_exception(self->failure);
-            *response_json = hand_out(dump_compact(self->exchange.reply.whole()));
+            *response_json = hand_out(dump_compact(self->call.response()));
         },
         response_json);
 }
 
 void surefoot_request_cancel(surefoot_request* request) {
-    if (request != nullptr && !in_forked_child()) request->exchange.ticket.cancel();
+    if (request != nullptr && !in_forked_child()) request->call.exchange.cancel();
 }
 
 void surefoot_request_free(surefoot_request* request) {
     if (request == nullptr || in_forked_child()) return;
-    request->exchange.ticket.cancel();
+    request->call.exchange.cancel();
     request->gate->close();
     Handle::release(request);
 }

@@ -13,6 +13,8 @@
 #include "capi/snapshot.h"
 #include "chat/markup.h"
 #include "engine/manual_sequence.h"
+#include "protocol/openai_request.h"
+#include "protocol/options.h"
 
 using namespace surefoot;
 using namespace surefoot::capi;
@@ -42,7 +44,14 @@ std::string options_in(const char* options_json) {
 Request parse_options(const Loaded& loaded, const std::string& text) {
     const Json options = parse_json(text, "options_json");
     if (!options.is_object()) throw Error(ErrorCode::InvalidInput, "options_json must be a JSON object");
-    return loaded.service->parser().parse_options(options);
+    Fields fields(options, "");
+    for (const char* name : {"stream", "cache_prompt"}) {
+        if (fields.find(name) != nullptr) throw fields.error(name, "applies only to requests", ErrorCode::Unsupported);
+    }
+    GenerationOptions typed = openai::defaults_for(openai::Endpoint::Chat).options;
+    read_options(fields, typed);
+    fields.refuse_others();
+    return loaded.service->compiler().compile(typed);
 }
 
 // guarded(), as the one call on a sequence.
@@ -112,7 +121,7 @@ surefoot_status surefoot_sequence_set_options(surefoot_sequence* sequence, const
 surefoot_status surefoot_sequence_append_text(surefoot_sequence* sequence, const char* text) {
     return with_sequence(sequence, [&](surefoot_sequence& self) {
         const std::string_view view = required_text(text, "text");
-        self.loaded->service->parser().require_room(view.size());
+        self.loaded->service->compiler().require_room(view.size());
         const Vocabulary& vocabulary = *self.loaded->model->vocabulary();
         const Tokens& before = self.manual.history().tokens;
         self.manual.append(before.empty() ? encode_markup(view, vocabulary)

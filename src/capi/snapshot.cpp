@@ -12,10 +12,10 @@
 
 #include <fmt/core.h>
 
+#include "base/fields.h"
 #include "base/json.h"
 #include "base/random.h"
 #include "capi/call.h"
-#include "chat/fields.h"
 #include "hub/checksum.h"
 #include "hub/file.h"
 

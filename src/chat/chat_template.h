@@ -25,7 +25,7 @@ public:
     // The markers around this model's thoughts, if it has any.
     const std::optional<Reasoning>& reasoning() const { return reasoning_; }
 
-    // The prompt for encode_markup(). `messages` come from read_messages(), and `variables` go to the template.
+    // The prompt for encode_markup(). `messages` come from history_of(), and `variables` go to the template.
     std::string render(const Json& messages, const Tools& tools, const Json& variables) const;
 
 private:

@@ -8,61 +8,9 @@
 #include <fmt/core.h>
 
 #include "base/json.h"
-#include "base/limits.h"
-#include "base/text.h"
-#include "chat/schema_shape.h"
 
 namespace surefoot {
 namespace {
-
-std::string read_content(Fields& message, bool required) {
-    const Json* content = message.find("content");
-    if (content == nullptr && required) throw message.error("content", "is required");
-    if (content == nullptr) return {};
-    if (content->is_string()) return content->get<std::string>();
-    if (!content->is_array()) throw message.error("content", "must be a string or an array of text parts");
-    std::string text;
-    for (Fields& part : message.objects("content", limits::messages)) {
-        const std::string type = part.required_text("type");
-        if (type != "text" && type != "refusal") {
-            throw part.error("type", fmt::format("is \"{}\", and only text is supported", type),
-                             ErrorCode::Unsupported);
-        }
-        text += (text.empty() ? "" : "\n") + part.required_text(type);
-    }
-    return text;
-}
-
-Json read_arguments(Fields& function, const std::string& name, const Tools& tools) {
-    const Json* given = function.find("arguments");
-    Json arguments = given != nullptr ? *given : Json::object();
-    if (arguments.is_string()) {
-        const std::string text = arguments.get<std::string>();
-        const auto parse = [&] { return parse_json(text, "the arguments"); };
-        arguments = trim_left(text).empty() ? Json::object() : blaming(function.path_of("arguments"), parse);
-    }
-    if (!arguments.is_object()) throw function.error("arguments", "must hold a JSON object");
-    const auto tool = std::ranges::find(tools.list, name, &Tool::name);
-    return tool != tools.list.end() ? in_declared_order(arguments, *tool->parameters) : arguments;
-}
-
-void read_assistant(Fields& given, const Tools& tools, std::map<std::string, std::string>& names, Json& message) {
-    for (const char* name : {"function_call", "audio"}) {
-        if (given.find(name) != nullptr) throw given.error(name, "is not supported", ErrorCode::Unsupported);
-    }
-    for (const char* name : {"reasoning", "reasoning_content"}) {
-        if (const auto reasoning = given.text(name)) message["reasoning_content"] = *reasoning;
-    }
-    for (Fields& call : given.objects("tool_calls", limits::tools)) {
-        Fields function = call.required_object("function");
-        const std::string id = call.text("id").value_or("");
-        const std::string name = names[id] = function.required_text("name");
-        message["tool_calls"].push_back(
-            {{"id", id},
-             {"type", "function"},
-             {"function", {{"name", name}, {"arguments", read_arguments(function, name, tools)}}}});
-    }
-}
 
 void append_content(Json& message, std::string_view gap, const std::string& text) {
     auto& content = message["content"].get_ref<std::string&>();
@@ -99,30 +47,6 @@ std::string write_result(const Json& message) {
 }
 
 }  // namespace
-
-Json read_messages(Fields& request, const Tools& tools) {
-    Json messages = Json::array();
-    std::map<std::string, std::string> names;  // of the calls so far, by id
-    // Clients send messages back with fields of their own, so unknown ones are let through here.
-    for (Fields& given : request.objects("messages", limits::messages)) {
-        std::string role = given.required_text("role");
-        if (role == "developer") role = "system";
-        if (role != "system" && role != "user" && role != "assistant" && role != "tool") {
-            throw given.error("role", "must be system, developer, user, assistant or tool");
-        }
-        Json message{{"role", role}, {"content", read_content(given, role == "system" || role == "user")}};
-        if (role == "assistant") read_assistant(given, tools, names, message);
-        if (role == "tool") {
-            const std::string id = given.text("tool_call_id").value_or("");
-            message["tool_call_id"] = id;
-            message["name"] = names[id];
-        }
-        if (const auto name = given.text("name")) message["name"] = *name;
-        messages.push_back(std::move(message));
-    }
-    if (messages.empty()) throw request.error("messages", "must hold at least one message");
-    return messages;
-}
 
 Json with_tools_as_text(const Json& messages, const Tools& tools, const CallSyntax& syntax) {
     Json result = Json::array();

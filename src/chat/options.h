@@ -1,29 +1,70 @@
-// The fields that both kinds of request share: how to sample, when to stop, and what to enforce.
+// What a chat and a raw prompt share: how to sample, when to stop, and what to enforce.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
-#include "chat/fields.h"
-#include "constraint/schema.h"
-#include "engine/request.h"
-#include "model/vocabulary.h"
+#include "base/json.h"
+#include "sampling/sampling.h"
 
 namespace surefoot {
 
-// Fills in the sampling, the limits and the use of the cache. Without a seed it draws one.
-void read_options(Fields& fields, const Vocabulary& vocabulary, Request& request);
-
-struct Constraint {
-    std::string path;  // the field that asked for it
-    std::string lark;
-    std::optional<Schema> schema;
-    std::vector<std::string> keys;
+struct SchemaRule {
+    Json schema;
 };
 
-// Reads `response_format`, vLLM's `structured_outputs`, and llama-server's `grammar` and `json_schema`. Two at once are
-// an error.
-std::optional<Constraint> read_constraint(Fields& fields);
+struct RegexRule {
+    std::string pattern;
+};
+
+struct ChoiceRule {
+    std::vector<std::string> choices;
+};
+
+struct GrammarRule {
+    std::string text;  // Lark or GBNF
+};
+
+struct Constraint {
+    std::variant<SchemaRule, RegexRule, ChoiceRule, GrammarRule> rule;
+    std::string path = "constraint";  // what an error in the rule calls it: a field, a flag or a file
+
+    static Constraint any_object(std::string path);
+};
+
+struct GenerationOptions {
+    Sampling sampling;                  // greedy unless changed; the sampler's seed is taken from the next member
+    std::optional<std::uint64_t> seed;  // without one, it is random
+    std::optional<std::size_t> max_tokens;
+    std::vector<std::string> stop;
+    bool ignore_eos = false;
+
+    std::optional<Constraint> constraint;
+
+    std::size_t choices = 1;              // each is what the request gives with the next seed
+    std::optional<std::size_t> logprobs;  // with this many alternatives
+    bool stream = false;                  // events come while the model writes, and not only once it has been checked
+
+    // These change only the speed.
+    bool use_cache = true;
+    std::string prediction;  // text that the answer is expected to repeat
+};
+
+// A seed has more digits than a double holds.
+using Number = std::variant<double, std::int64_t, std::uint64_t>;
+
+// The options that are one number each. Their names, ranges and special values are the same in every front end.
+std::vector<std::string_view> number_options();
+// Throws InvalidInput, at `path`, for a value out of range or NaN.
+void set_number(GenerationOptions& options, std::string_view name, Number value, const std::string& path);
+
+inline constexpr std::int64_t most_count = 0x7FFF'FFFF;
+// Throws likewise unless the value is a whole number in the range.
+void require_count(double value, std::int64_t least, std::int64_t most, const std::string& path);
 
 }  // namespace surefoot

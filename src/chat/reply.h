@@ -1,66 +1,101 @@
-// Turns the engine's updates into OpenAI's responses: a stream of chunks, or one object.
+// What a model answers: events while it writes, and the whole reply that they add up to.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
-#include "base/json_fwd.h"
-#include "chat/query.h"
+#include "chat/message.h"
 #include "engine/update.h"
 
 namespace surefoot {
 
+// Texts are valid UTF-8 and never empty, and nothing is ever taken back.
+struct ReasoningDelta {
+    std::string text;
+};
+
+struct TextDelta {
+    std::string text;
+};
+
+struct CallStart {
+    std::size_t index = 0;  // among the calls of this choice
+    std::string id;
+    std::string name;
+};
+
+struct ArgumentsDelta {
+    std::size_t index = 0;
+    std::string text;  // more of a JSON object
+};
+
+// The call is whole and satisfies its tool's schema. One that was cut short gets no end.
+struct CallEnd {
+    std::size_t index = 0;
+};
+
+// The tokens behind the other events, with their origins and, on request, their log-probabilities.
+struct TokensDelta {
+    std::vector<Generated> tokens;
+};
+
+struct Usage {
+    std::size_t prompt_tokens = 0;  // counted for the first choice of each prompt only
+    std::size_t cached_tokens = 0;  // among those
+    std::size_t completion_tokens = 0;
+};
+
+// The last event of a choice.
+struct Finished {
+    Finish reason = Finish::Stop;
+    Usage usage;
+    Timings timings;
+};
+
+struct ReplyEvent {
+    std::size_t choice = 0;
+    std::variant<ReasoningDelta, TextDelta, CallStart, ArgumentsDelta, CallEnd, TokensDelta, Finished> what;
+
+    template <class Kind>
+    const Kind* as() const {
+        return std::get_if<Kind>(&what);
+    }
+};
+
+using ReplyEvents = std::vector<ReplyEvent>;
+
+// A fold over the events, so a streamed reply and a whole one cannot differ.
 class Reply {
 public:
-    Reply(ReplyShape shape, std::string model, std::shared_ptr<const Vocabulary> vocabulary);
-
-    // Takes in an update, and returns the chunks to send for it if the request streams. Throws the update's error.
-    std::vector<Json> add(const Update& update);
-    // The whole response, once every choice has finished.
-    Json whole() const;
-
-    const ReplyShape& shape() const { return shape_; }
-    // Of all the choices together.
-    const Timings& timings() const { return timings_; }
-    bool complete() const;
-
-private:
     struct Choice {
         std::string reasoning;
         std::string text;
+        std::vector<CallPart> calls;  // those that have ended: clients run whatever calls they get
         std::vector<Generated> tokens;
-        std::optional<Finish> finish;
+        std::optional<Finished> finished;
 
-        bool begun = false;
-        std::size_t content_sent = 0;
-        std::vector<std::size_t> arguments_sent;
-        std::size_t token_bytes_sent = 0;
+        bool complete() const { return finished && finished->reason == Finish::Stop; }
     };
 
-    std::vector<Json> chat_deltas(const Update& update);
-    Json message_of(std::size_t index) const;
-    Json finish_reason(const Choice& choice) const;
-    Json logprobs_of(const std::vector<Generated>& tokens, std::size_t offset) const;
-    Json envelope(bool chunk, Json choices) const;
-    Json usage() const;
-    std::string call_id(std::size_t choice, std::size_t call) const;
+    explicit Reply(std::size_t choices) : choices_(choices), begun_(choices) {}
 
-    ReplyShape shape_;
-    std::string model_;
-    std::shared_ptr<const Vocabulary> vocabulary_;
-    std::uint64_t id_;
-    std::int64_t created_;
+    void add(const ReplyEvent& event);
+
+    const std::vector<Choice>& choices() const { return choices_; }
+    const Choice& first() const { return choices_.front(); }
+
+    // Of all the choices together.
+    bool finished() const;
+    bool complete() const;
+    Usage usage() const;
+    Timings timings() const;
+
+private:
     std::vector<Choice> choices_;
-    Timings timings_;
-    std::size_t prompt_tokens_ = 0;
-    std::size_t cached_tokens_ = 0;
+    std::vector<std::vector<CallPart>> begun_;  // each choice's calls, by index
 };
-
-// {"message", "type", "param", "code"}, as it stands under "error" in OpenAI's responses.
-Json error_json(const Error& error);
 
 }  // namespace surefoot

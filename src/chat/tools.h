@@ -5,10 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/json_fwd.h"
-#include "chat/fields.h"
 
 namespace surefoot {
+
+struct ChatRequest;
 
 struct Tool {
     std::string name;
@@ -23,12 +25,12 @@ struct Tools {
     bool required = false;  // the reply is calls and nothing else
     bool parallel = true;
     bool shown = false;    // the prompt lists them, even those that may not be called
-    bool limited = false;  // to those that `allowed_tools` lists, which may be none
+    bool limited = false;  // to those that the request's choice lists, which may be none
 
     bool any_callable() const;
 };
 
-// Reads `tools`, `tool_choice` and `parallel_tool_calls`.
-Tools read_tools(Fields& request);
+// Throws for a definition that cannot be used, and for a choice that cannot be met.
+Tools tools_of(const ChatRequest& request);
 
 }  // namespace surefoot

@@ -21,9 +21,10 @@ std::size_t cells_for(const Model& model, const LoadOptions& options) {
     const std::size_t useful = trained * (options.parallel + options.spare_slots);
     if (options.context == 0) return std::min(useful, options.parallel > 1 ? default_shared_context : default_context);
     if (options.context > trained * options.parallel) {
-        log(LogLevel::Warning, fmt::format("--ctx {} is more than this model can use: one request gets at most the {} "
-                                           "tokens that it was trained on",
-                                           options.context, trained));
+        log(LogLevel::Warning,
+            mention("context") + fmt::format(" {} is more than this model can use: one request gets at most the {} "
+                                             "tokens that it was trained on",
+                                             options.context, trained));
     }
     return std::min(options.context, useful);
 }
@@ -36,8 +37,8 @@ std::unique_ptr<DraftModel> load_draft(const Model& target, const std::filesyste
         const std::string way = way_around(ours, theirs);
         if (!options.draft_anyway || way.empty()) {
             log(LogLevel::Warning,
-                fmt::format("going on without the draft model, by the rule {}: {}{}", verdict.rule, verdict.diagnostic,
-                            way.empty() ? "" : "; --draft-anyway would run it " + way));
+                fmt::format("going on without the draft model, by the rule {}: {}", verdict.rule, verdict.diagnostic) +
+                    (way.empty() ? Phrase() : "; " + mention("draft_anyway") + " would run it " + way));
             return nullptr;
         }
     }
@@ -53,7 +54,7 @@ std::unique_ptr<DraftModel> load_draft(const Model& target, const std::filesyste
 
 std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, const LoadOptions& options) {
     if (options.draft && !options.speculate) {
-        log(LogLevel::Warning, "going on without the draft model, since --speculate is off");
+        log(LogLevel::Warning, "going on without the draft model, since " + mention("speculate") + " is off");
     }
     const std::size_t cells = cells_for(*model, options);
     EngineOptions engine{.parallel = options.parallel, .speculate = options.speculate};

@@ -50,8 +50,9 @@ void ManualSequence::append(TokenSpan tokens) {
     if (tokens.size() >= context_length_ - before) {
         throw Error(ErrorCode::ContextOverflow,
                     fmt::format("the sequence has {} tokens, and with {} more no room is left in the context of {}; "
-                                "truncate it, or raise --ctx if the model allows more",
-                                before, tokens.size(), context_length_));
+                                "truncate it, or raise ",
+                                before, tokens.size(), context_length_) +
+                        mention("context") + " if the model allows more");
     }
     require_known(tokens, *model_->vocabulary());
     history_.earlier.reserve(std::bit_ceil(history_.earlier.size() + 1));
@@ -161,8 +162,9 @@ std::string ManualSequence::save_cache() {
 void ManualSequence::restore(History history) {
     if (history.tokens.size() > context_length_) {
         throw Error(ErrorCode::ContextOverflow,
-                    fmt::format("the sequence has {} tokens, and the context holds {}; raise --ctx",
-                                history.tokens.size(), context_length_));
+                    fmt::format("the sequence has {} tokens, and the context holds {}; raise ", history.tokens.size(),
+                                context_length_) +
+                        mention("context"));
     }
     require_known(history.tokens, *model_->vocabulary());
     bool ordered = history.begin <= history.tokens.size();

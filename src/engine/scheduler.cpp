@@ -99,7 +99,7 @@ void Scheduler::start(Entry& entry, const PrefixCache::Match& match) {
 void Scheduler::make_room() {
     if (cache_.evict()) return;
     if (running_.size() == 1)
-        throw Error(ErrorCode::ContextOverflow, "the cache has no room for this request; raise --ctx");
+        throw Error(ErrorCode::ContextOverflow, "the cache has no room for this request; raise " + mention("context"));
     Lane& lane = running_.back().lane;
     decoder_.truncate(lane.slot, 0);
     cache_.release(lane.slot);

@@ -31,8 +31,9 @@ Sequence::Sequence(std::shared_ptr<const Request> request, std::shared_ptr<const
     if (tokens_.size() >= context_length) {
         throw Error(ErrorCode::ContextOverflow,
                     fmt::format("the prompt has {} tokens, and the context holds {} with the answer; shorten the "
-                                "prompt, or raise --ctx if the model allows more",
-                                tokens_.size(), context_length));
+                                "prompt, or raise ",
+                                tokens_.size(), context_length) +
+                        mention("context") + " if the model allows more");
     }
     require_known(tokens_, *vocabulary_, "prompt");
     limit_ = std::min(request_->max_tokens, context_length - tokens_.size());

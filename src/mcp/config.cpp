@@ -54,8 +54,8 @@ void warn_of_others(const Json& object, const std::set<std::string>& read, const
         grants = grants || key == "autoApprove" || key == "alwaysAllow" || key == "trust";
     }
     if (others.empty()) return;
-    log(LogLevel::Warning, fmt::format("{}: ignoring {}{}", where, fmt::join(others, ", "),
-                                       grants ? "; a server's entry grants nothing, use --allow" : ""));
+    log(LogLevel::Warning, fmt::format("{}: ignoring {}", where, fmt::join(others, ", ")) +
+                               (grants ? "; a server's entry grants nothing, use " + mention("allow") : Phrase()));
 }
 
 // Reads one server. Its messages name keys and never quote values, which may be secret.

@@ -60,8 +60,9 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
     take_backend_errors();
     handle_.reset(llama_init_from_model(model_->handle(), params));
     if (!handle_) {
-        throw Error(ErrorCode::TooLarge, fmt::format("cannot create a context of {} tokens ({}); try a smaller --ctx",
-                                                     options.cells, take_backend_errors()));
+        throw Error(ErrorCode::TooLarge, fmt::format("cannot create a context of {} tokens ({}); lower ", options.cells,
+                                                     take_backend_errors()) +
+                                             mention("context"));
     }
     if (dispatcher_) dispatcher_->attach(*handle_, shape_.outputs);
 }

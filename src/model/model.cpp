@@ -102,8 +102,9 @@ Model::Model(const std::filesystem::path& path, const ModelOptions& options, con
     : options_(options) {
     llama_model_params params = default_params();
     if (options.gpu_layers.value_or(0) != 0 && !llama_supports_gpu_offload()) {
-        throw Error(ErrorCode::Unsupported,
-                    "--gpu-layers needs a GPU and a build with SUREFOOT_CUDA, SUREFOOT_VULKAN or SUREFOOT_METAL");
+        throw Error(
+            ErrorCode::Unsupported,
+            mention("gpu_layers") + " needs a GPU and a build with SUREFOOT_CUDA, SUREFOOT_VULKAN or SUREFOOT_METAL");
     }
     params.n_gpu_layers = options.gpu_layers.value_or(-1);
     const bool on_gpu = params.n_gpu_layers != 0 && llama_supports_gpu_offload();

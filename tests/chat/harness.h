@@ -5,11 +5,13 @@
 #include <string>
 
 #include "base/json.h"
-#include "chat/service.h"
+#include "protocol/openai_exchange.h"
 #include "support/scripted_decoder.h"
 #include "support/toy_vocabulary.h"
 
 namespace surefoot::testing {
+
+using openai::Endpoint;
 
 inline Json json(const std::string& text) { return parse_json(text, "a test's JSON"); }
 
@@ -26,6 +28,18 @@ inline std::string template_with(const std::string& calls, const std::string& op
            calls + "{% endif %}{{ '<|im_end|>\\n' }}{% endfor %}{{ '<|im_start|>assistant\\n' }}" + opening;
 }
 
+// The fields are added to a request with the message "Hi".
+inline ChatRequest chat_request(const Json& fields) {
+    Json body = json(R"({"messages": [{"role": "user", "content": "Hi"}]})");
+    body.update(fields);
+    openai::ResponseOptions unused;
+    return openai::read_chat(body, openai::defaults_for(Endpoint::Chat), unused);
+}
+
+inline Request compiled(const Json& fields, const std::string& chat_template = "") {
+    return RequestCompiler(chat_vocabulary(), {chat_template}, 4096).compile(chat_request(fields)).requests.at(0);
+}
+
 class Bot {
 public:
     explicit Bot(const std::string& chat_template = "", const std::string& marker = "<|im_start|>assistant\n") {
@@ -40,23 +54,21 @@ public:
 
     // The fields are added to a greedy request with the message "Hi".
     Json ask(const std::string& reply, const Json& fields, Endpoint endpoint = Endpoint::Chat) {
-        Exchange exchange = start(reply, fields, endpoint);
-        exchange.wait();
-        return exchange.reply.whole();
+        return start(reply, fields, endpoint).response();
     }
 
     std::vector<Json> stream(const std::string& reply, Json fields, Endpoint endpoint = Endpoint::Chat) {
         fields["stream"] = true;
-        Exchange exchange = start(reply, fields, endpoint);
+        openai::JsonExchange exchange = start(reply, fields, endpoint);
         std::vector<Json> chunks;
-        while (const std::optional<Update> update = exchange.ticket.next()) {
-            for (Json& chunk : exchange.reply.add(*update)) chunks.push_back(std::move(chunk));
+        while (std::optional<std::vector<Json>> more = exchange.next()) {
+            for (Json& chunk : *more) chunks.push_back(std::move(chunk));
         }
         return chunks;
     }
 
 private:
-    Exchange start(const std::string& reply, const Json& fields, Endpoint endpoint) {
+    openai::JsonExchange start(const std::string& reply, const Json& fields, Endpoint endpoint) {
         {
             const std::scoped_lock lock(mutex_);
             reply_ = reply;
@@ -64,7 +76,7 @@ private:
         Json body{{"temperature", 0}, {"max_tokens", 400}};
         if (endpoint == Endpoint::Chat) body["messages"] = json(R"([{"role": "user", "content": "Hi"}])");
         body.update(fields);
-        return service_->start(endpoint, body);
+        return openai::start(*service_, endpoint, body);
     }
 
     std::mutex mutex_;

@@ -8,9 +8,7 @@ namespace surefoot::testing {
 namespace {
 
 Request parse(const std::string& fields, const std::string& chat_template = "") {
-    Json body = json(R"({"messages": [{"role": "user", "content": "Hi"}]})");
-    body.update(json(fields));
-    return QueryParser(chat_vocabulary(), {chat_template}, 4096).parse(Endpoint::Chat, body).requests.at(0);
+    return compiled(json(fields), chat_template);
 }
 
 std::string prompt_of(const std::string& fields, const std::string& chat_template = "") {
@@ -140,7 +138,7 @@ TEST(Template, GetsItsVariablesAndReportsItsFaults) {
               "calm Hi<|im_end|>");
     EXPECT_EQ(prompt_of("{}", "{% for part in messages[0].content %}{{ part.text }}{% endfor %}"), "Hi");
     EXPECT_ERROR(parse("{}", "{{ raise_exception('only on Sundays') }}"), InvalidInput, "only on Sundays");
-    EXPECT_ERROR(parse("{}", "{% for %}"), Unsupported, "--chat-template");
+    EXPECT_ERROR(parse("{}", "{% for %}"), Unsupported, "chat_template");
 }
 
 TEST(Thoughts, GoesToItsOwnFieldAndTheSchemaAppliesAfterIt) {

@@ -192,8 +192,7 @@ TEST_P(Calls, EarlierParallelCallsAndTheirResultsRender) {
         R"({"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": null, "tool_calls": [
             {"id": "call_with_a_long_id", "function": {"name": "get_time", "arguments": ""}}, {"id": "b", "function": {"name": "gone", "arguments": "{}"}}]},
         {"role": "tool", "tool_call_id": "b", "content": "second result"}, {"role": "tool", "tool_call_id": "call_with_a_long_id", "content": "first result"}]})");
-    const QueryParser parser(chat_vocabulary(), {template_with(GetParam().calls)}, 4096);
-    const std::string prompt = chat_vocabulary()->decode(parser.parse(Endpoint::Chat, fields).requests.at(0).prompt);
+    const std::string prompt = chat_vocabulary()->decode(compiled(fields, template_with(GetParam().calls)).prompt);
     for (const char* part : {"get_weather_alerts", "gone", "first result", "second result"})
         EXPECT_TRUE(contains(prompt, part)) << prompt;
 }
@@ -224,10 +223,8 @@ TEST_P(Calls, ARandomModelGivesValidCallsOrSaysThatItWasCutShort) {
 }
 
 TEST_P(Calls, AViolationLiesWithinAnyPrefixOfAReply) {
-    const Json request = with_tools();
-    Fields fields(request, "");
     const ChatTemplate chat(template_with(GetParam().calls), chat_vocabulary());
-    const CallFormat format(chat.call_syntax(), read_tools(fields), std::nullopt);
+    const CallFormat format(chat.call_syntax(), tools_of(chat_request(with_tools())), std::nullopt);
     for (std::size_t size = 0; size < GetParam().one.size(); ++size) {
         const Violation violation = format.check(GetParam().one.substr(0, size)).value_or(Violation{});
         EXPECT_LE(violation.begin, violation.end);

@@ -252,7 +252,7 @@ TEST_P(OnTinyModels, ARefusedDraftModelIsExplainedOnceAndLeftOutUnlessTheUserIns
     const Answer insisted = ask(*load({.draft = draft, .draft_anyway = true}), request("the name", 10));
     set_log_sink(nullptr);
     ASSERT_EQ(warnings.size(), 1U);
-    EXPECT_TRUE(contains(warnings[0], "--draft-anyway")) << warnings[0];
+    EXPECT_TRUE(contains(warnings[0], "draft_anyway")) << warnings[0];
     EXPECT_EQ(refused.last.timings.draft_model_ms, 0);
     EXPECT_GT(insisted.last.timings.draft_model_ms, 0);
     EXPECT_EQ(insisted.tokens, refused.tokens);

@@ -37,6 +37,7 @@ public:
     // Throws Unsupported for the first field that was neither read nor ignored.
     void refuse_others() const;
 
+    const std::string& path() const { return path_; }
     const Json& json() const { return *object_; }
     std::string path_of(std::string_view name) const;
     // The message is the field's path followed by `complaint`.
@@ -49,15 +50,5 @@ private:
     std::string path_;
     std::vector<std::string_view> known_;
 };
-
-// Runs `action`, and puts the field's name on an error that it throws.
-template <class Action>
-auto blaming(const std::string& path, Action action) {
-    try {
-        return action();
-    } catch (const Error& error) {
-        throw Error(error.code(), path + ": " + error.what(), path);
-    }
-}
 
 }  // namespace surefoot

@@ -1,4 +1,4 @@
-#include "chat/fields.h"
+#include "base/fields.h"
 
 #include <algorithm>
 #include <cmath>
@@ -22,7 +22,7 @@ std::string Fields::path_of(std::string_view name) const {
 }
 
 Error Fields::error(std::string_view name, std::string_view complaint, ErrorCode code) const {
-    return {code, fmt::format("{} {}", path_of(name), complaint), path_of(name)};
+    return Error::at(path_of(name), complaint, code);
 }
 
 const Json* Fields::find(std::string_view name) {

@@ -7,9 +7,9 @@
 #include <optional>
 #include <string>
 
-#include "chat/service.h"
 #include "engine/load.h"
 #include "model/model.h"
+#include "service/service.h"
 
 namespace surefoot {
 

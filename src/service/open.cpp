@@ -1,4 +1,4 @@
-#include "chat/open.h"
+#include "service/open.h"
 
 #include <utility>
 

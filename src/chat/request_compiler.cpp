@@ -1,0 +1,233 @@
+#include "chat/request_compiler.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/fields.h"
+#include "base/limits.h"
+#include "base/random.h"
+#include "chat/history.h"
+#include "chat/markup.h"
+#include "chat/schema_shape.h"
+#include "constraint/lark.h"
+#include "sampling/logits_processor.h"
+
+namespace surefoot {
+namespace {
+
+// Up to the last control token. What follows opens the assistant's turn, which the next request may spell otherwise.
+std::size_t stable_length_of(TokenSpan prompt, const Vocabulary& vocabulary, const std::optional<Reasoning>& markers) {
+    for (std::size_t length = prompt.size(); length > 0 && length + 16 > prompt.size(); --length) {
+        const std::string& piece = vocabulary.piece(prompt[length - 1]);
+        const bool marks_thought = markers && (piece == markers->open || piece == markers->close);
+        if (vocabulary.is_control(prompt[length - 1]) && !marks_thought) return length;
+    }
+    return 0;
+}
+
+void require_usable(const LogitBias& bias, const Vocabulary& vocabulary) {
+    for (const auto& [token, term] : bias.terms) {
+        if (!vocabulary.contains(token)) {
+            throw Error::at("logit_bias", fmt::format("has the key \"{}\", which is not a token id from 0 to {}", token,
+                                                      vocabulary.size() - 1));
+        }
+        if (!(std::abs(term) <= 100))
+            throw Error::at("logit_bias", fmt::format("must give token {} a number from -100 to 100", token));
+    }
+}
+
+void require_usable(const std::vector<std::string>& stop) {
+    if (stop.size() > limits::stop_strings)
+        throw Error::at("stop", fmt::format("may have at most {} items", limits::stop_strings), ErrorCode::TooLarge);
+    for (const std::string& text : stop) {
+        if (text.empty() || text.size() > limits::stop_bytes)
+            throw Error::at("stop", fmt::format("must hold strings of 1 to {} bytes", limits::stop_bytes));
+    }
+}
+
+// A constraint, or the tools, in the terms of the mask.
+struct Lowered {
+    std::string path;
+    std::string lark;
+    std::optional<Schema> schema;
+};
+
+Lowered lower(const Constraint& constraint) {
+    Lowered lowered{constraint.path};
+    blaming(constraint.path, [&] {
+        if (const auto* rule = std::get_if<SchemaRule>(&constraint.rule))
+            lowered.lark = "start: " + lowered.schema.emplace(rule->schema).lark() + "\n";
+        if (const auto* rule = std::get_if<RegexRule>(&constraint.rule)) lowered.lark = lark_from_regex(rule->pattern);
+        if (const auto* rule = std::get_if<ChoiceRule>(&constraint.rule))
+            lowered.lark = lark_from_choices(rule->choices);
+        if (const auto* rule = std::get_if<GrammarRule>(&constraint.rule)) lowered.lark = lark_from_grammar(rule->text);
+    });
+    return lowered;
+}
+
+// Tells the template about `thinking`, which learns in turn whether the variables switch it off.
+Json template_variables_of(const ChatRequest& chat, Thinking& thinking) {
+    Json variables = chat.template_variables;
+    Fields given(chat.template_variables, "chat_template_kwargs");
+    for (const char* name : {"messages", "tools", "add_generation_prompt", "bos_token", "eos_token"}) {
+        if (given.find(name) != nullptr) throw given.error(name, "is set by surefoot");
+    }
+    if (given.flag("enable_thinking") == false || thinking.budget == std::size_t{0}) thinking.enabled = false;
+    if (thinking.enabled) variables["enable_thinking"] = *thinking.enabled;
+    if (!thinking.effort.empty()) variables.emplace("reasoning_effort", thinking.effort);
+    return variables;
+}
+
+std::size_t text_bytes_in(const Messages& messages) {
+    std::size_t bytes = 0;
+    for (const Message& message : messages) {
+        for (const TextPart* part : message.all<TextPart>()) bytes += part->text.size();
+        for (const ResultPart* part : message.all<ResultPart>()) bytes += part->text.size();
+    }
+    return bytes;
+}
+
+void add_choices(Request request, CompiledRequest& compiled) {
+    for (std::size_t i = 0; i < compiled.choices_per_prompt; ++i, ++request.sampling.sampler.seed)
+        compiled.requests.push_back(request);
+}
+
+}  // namespace
+
+RequestCompiler::RequestCompiler(std::shared_ptr<const Vocabulary> vocabulary, const TemplateSources& templates,
+                                 std::size_t context_length)
+    : vocabulary_(std::move(vocabulary)), context_length_(context_length), compiler_(vocabulary_) {
+    for (Token token = 0; vocabulary_->contains(token); ++token) {
+        longest_piece_ = std::max(longest_piece_, vocabulary_->piece(token).size());
+    }
+    try {
+        chat_.emplace(templates.chat, vocabulary_);
+        if (!templates.tool_use.empty()) tool_use_.emplace(templates.tool_use, vocabulary_);
+    } catch (const Error& error) {
+        template_fault_ = error.what();
+    }
+}
+
+CompiledRequest RequestCompiler::compile(const ChatRequest& chat) const {
+    const Tools tools = tools_of(chat);
+    Request request = unconstrained(chat.options);
+    CompiledRequest compiled{.choices_per_prompt = chat.options.choices,
+                             .calls = constrain(chat.options, tools, request)};
+    write_prompt(chat, tools, request);
+    add_choices(std::move(request), compiled);
+    return compiled;
+}
+
+CompiledRequest RequestCompiler::compile(const CompletionRequest& completion) const {
+    Request request = compile(completion.options);
+    CompiledRequest compiled{.choices_per_prompt = completion.options.choices};
+    if (completion.prompts.empty()) throw Error::at("prompt", "is required");
+    if (completion.prompts.size() * compiled.choices_per_prompt > limits::choices)
+        throw Error::at("prompt", fmt::format("asks for more than {} choices", limits::choices), ErrorCode::TooLarge);
+    for (const auto& prompt : completion.prompts) {
+        const auto* text = std::get_if<std::string>(&prompt);
+        request.prompt = text != nullptr ? encode(*text) : std::get<Tokens>(prompt);
+        if (!std::ranges::all_of(request.prompt, [this](Token token) { return vocabulary_->contains(token); }))
+            throw Error::at("prompt", fmt::format("must have token ids below {}", vocabulary_->size()));
+        add_choices(request, compiled);
+    }
+    return compiled;
+}
+
+Request RequestCompiler::compile(const GenerationOptions& options) const {
+    Request request = unconstrained(options);
+    constrain(options, {}, request);
+    return request;
+}
+
+Request RequestCompiler::unconstrained(const GenerationOptions& options) const {
+    require_usable(options.sampling.bias, *vocabulary_);
+    require_usable(options.stop);
+    require_count(static_cast<double>(options.choices), 1, limits::choices, "n");
+    Request request;
+    request.sampling = options.sampling;
+    request.sampling.sampler.seed = options.seed ? *options.seed : random_bits();
+    if (options.ignore_eos) {
+        for (const Token end : vocabulary_->end_tokens()) request.sampling.bias.terms.emplace_back(end, masked);
+    }
+    request.max_tokens = options.max_tokens.value_or(request.max_tokens);
+    request.stop = options.stop;
+    request.logprobs = options.logprobs;
+    request.stream = options.stream;
+    request.use_cache = options.use_cache;
+    request.hints.prediction = options.prediction;
+    return request;
+}
+
+std::shared_ptr<const CallFormat> RequestCompiler::constrain(const GenerationOptions& options, const Tools& tools,
+                                                             Request& request) const {
+    std::optional<Lowered> lowered;
+    if (options.constraint) {
+        lowered = lower(*options.constraint);
+        if (const auto* rule = std::get_if<SchemaRule>(&options.constraint->rule))
+            collect_keys(rule->schema, request.hints.keys);
+    }
+    std::shared_ptr<const CallFormat> calls;
+    if (tools.any_callable()) {
+        if (lowered && !lowered->schema)
+            throw Error::at(lowered->path, "cannot be combined with tools; use a JSON schema", ErrorCode::Unsupported);
+        calls = std::make_shared<const CallFormat>(template_for(tools).call_syntax(), tools,
+                                                   lowered ? lowered->schema : std::nullopt);
+        lowered = Lowered{"tools", calls->lark(*vocabulary_)};
+        request.check = [calls](std::string_view reply) { return calls->check(reply); };
+        request.settled = [calls](std::string_view reply) { return calls->settled(reply); };
+        for (const Tool& tool : tools.list) {
+            if (tool.callable) collect_keys(*tool.parameters, request.hints.keys);
+        }
+    } else if (lowered && lowered->schema) {
+        request.check = [schema = *lowered->schema](std::string_view answer) { return schema.check(answer); };
+        if (!lowered->schema->exact()) request.settled = [](std::string_view /*answer*/) { return std::size_t{0}; };
+    } else if (!lowered && tools.limited) {
+        lowered = Lowered{"tools", lark_without_calls(template_for(tools).call_syntax())};
+    }
+    if (!lowered) return nullptr;
+    if (options.ignore_eos) throw Error::at("ignore_eos", "cannot be combined with a constraint or tools");
+    request.grammar =
+        blaming(lowered->path, [&] { return std::make_shared<const Matcher>(compiler_.compile(lowered->lark)); });
+    return calls;
+}
+
+void RequestCompiler::write_prompt(const ChatRequest& chat, const Tools& tools, Request& request) const {
+    const Json history = history_of(chat.messages, tools);
+    if (history.empty()) throw Error::at("messages", "must hold at least one message");
+    Thinking thinking = chat.thinking;
+    const Json variables = template_variables_of(chat, thinking);
+    require_room(text_bytes_in(chat.messages));
+
+    const ChatTemplate& chosen = template_for(tools);
+    std::string prompt = blaming("messages", [&] { return chosen.render(history, tools, variables); });
+    if (chosen.reasoning()) request.reasoning = begin_thinking(*chosen.reasoning(), thinking, prompt);
+    request.prompt = encode(prompt);
+    request.stable_length = stable_length_of(request.prompt, *vocabulary_, chosen.reasoning());
+}
+
+const ChatTemplate& RequestCompiler::template_for(const Tools& tools) const {
+    if (tool_use_ && !tools.list.empty()) return *tool_use_;
+    if (!chat_)
+        throw Error(ErrorCode::Unsupported, template_fault_ + "; give another with " + mention("chat_template"),
+                    "messages");
+    return *chat_;
+}
+
+void RequestCompiler::require_room(std::size_t bytes) const {
+    if (bytes / longest_piece_ < context_length_) return;
+    throw Error(
+        ErrorCode::ContextOverflow,
+        fmt::format("the prompt has {} bytes, far more than fit in the context of {} tokens; shorten the prompt", bytes,
+                    context_length_));
+}
+
+Tokens RequestCompiler::encode(const std::string& prompt) const {
+    require_room(prompt.size());
+    return encode_markup(prompt, *vocabulary_);
+}
+
+}  // namespace surefoot

@@ -1,0 +1,159 @@
+#include "protocol/openai_request.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/fields.h"
+#include "base/limits.h"
+#include "protocol/openai_messages.h"
+#include "protocol/options.h"
+
+namespace surefoot::openai {
+namespace {
+
+constexpr std::size_t completion_tokens = 16;
+constexpr auto most_alternatives = static_cast<std::int64_t>(limits::top_logprobs);
+
+void read_common(Fields& fields, GenerationOptions& options, ResponseOptions& response) {
+    fields.ignore({"model", "user", "metadata", "store", "service_tier", "safety_identifier", "prompt_cache_key",
+                   "prompt_cache_retention"});
+    read_options(fields, options);
+    options.use_cache = fields.flag("cache_prompt").value_or(options.use_cache);
+    options.stream = fields.flag("stream").value_or(options.stream);
+    if (const auto choices = fields.integer("n", 1, limits::choices))
+        options.choices = static_cast<std::size_t>(*choices);
+    if (std::optional<Fields> stream = fields.object("stream_options"))
+        response.include_usage = stream->flag("include_usage").value_or(false);
+}
+
+Fields function_of(Fields& entry) {
+    if (entry.text("type").value_or("function") != "function")
+        throw entry.error("type", "must be \"function\"", ErrorCode::Unsupported);
+    return entry.required_object("function");
+}
+
+ToolDefinition read_tool(Fields& entry) {
+    Fields function = function_of(entry);
+    ToolDefinition tool{.name = function.required_text("name"),
+                        .description = function.text("description").value_or(""),
+                        .path = function.path()};
+    if (const Json* parameters = function.find("parameters")) tool.parameters = *parameters;
+    // Every call is held to its schema, whatever `strict` says.
+    function.ignore({"strict"});
+    function.refuse_others();
+    return tool;
+}
+
+ToolChoice::Allowed read_allowed(Fields& entry) {
+    Fields function = function_of(entry);
+    return {function.required_text("name"), function.path_of("name")};
+}
+
+ToolChoice read_tool_choice(Fields& request) {
+    using Mode = ToolChoice::Mode;
+    const bool parallel = request.flag("parallel_tool_calls").value_or(true);
+    const Json* choice = request.find("tool_choice");
+    if (choice == nullptr || *choice == "auto") return {.parallel = parallel};
+    if (*choice == "required") return {.mode = Mode::Required, .parallel = parallel};
+    if (*choice == "none") return {.mode = Mode::None};
+    if (!choice->is_object()) throw request.error("tool_choice", R"(must be "auto", "none", "required" or an object)");
+
+    Fields named = request.required_object("tool_choice");
+    if (named.text("type") != "allowed_tools") return {Mode::Required, std::vector{read_allowed(named)}, false};
+    Fields list = named.required_object("allowed_tools");
+    const std::string mode = list.required_text("mode");
+    if (mode != "auto" && mode != "required") throw list.error("mode", R"(must be "auto" or "required")");
+    std::vector<ToolChoice::Allowed> allowed;
+    for (Fields& entry : list.objects("tools", limits::tools)) allowed.push_back(read_allowed(entry));
+    return {mode == "auto" ? Mode::Auto : Mode::Required, std::move(allowed), parallel};
+}
+
+std::optional<std::size_t> read_chat_logprobs(Fields& fields) {
+    const auto alternatives =
+        static_cast<std::size_t>(fields.integer("top_logprobs", 0, most_alternatives).value_or(0));
+    if (fields.flag("logprobs").value_or(false)) return alternatives;
+    if (alternatives > 0) throw fields.error("top_logprobs", "needs logprobs to be true");
+    return std::nullopt;
+}
+
+std::string read_prediction(Fields& fields) {
+    std::optional<Fields> prediction = fields.object("prediction");
+    if (!prediction) return {};
+    const Json* content = prediction->find("content");
+    if (content == nullptr || !content->is_array()) return prediction->required_text("content");
+    std::string text;
+    for (Fields& part : prediction->objects("content", limits::messages)) text += part.required_text("text");
+    return text;
+}
+
+void add_messages(Fields& fields, Messages& messages) {
+    Messages given = read_messages(fields);
+    if (given.empty() || std::ranges::count(given, Role::System, &Message::role) > 0) messages.clear();
+    std::ranges::move(given, std::back_inserter(messages));
+}
+
+bool is_token_list(const Json& value) {
+    const auto is_token = [](const Json& item) {
+        return item.is_number_integer() && item >= 0 && item <= std::numeric_limits<Token>::max();
+    };
+    return value.is_array() && !value.empty() && std::all_of(value.begin(), value.end(), is_token);
+}
+
+std::variant<std::string, Tokens> prompt_in(const Json& value) {
+    if (value.is_string()) return value.get<std::string>();
+    if (is_token_list(value)) return value.get<Tokens>();
+    throw Error::at("prompt", "must be text, token ids, or an array of either");
+}
+
+}  // namespace
+
+ChatRequest defaults_for(Endpoint endpoint) {
+    ChatRequest request;
+    request.options.sampling.sampler.temperature = 1;
+    if (endpoint == Endpoint::Completion) request.options.max_tokens = completion_tokens;
+    return request;
+}
+
+ChatRequest read_chat(const Json& body, ChatRequest defaults, ResponseOptions& response) {
+    ChatRequest request = std::move(defaults);
+    Fields fields(body, "");
+    read_common(fields, request.options, response);
+    request.options.logprobs = read_chat_logprobs(fields);
+    request.options.prediction = read_prediction(fields);
+    if (const std::vector<std::string> kinds = fields.texts("modalities", 8);
+        !kinds.empty() && kinds != std::vector<std::string>{"text"}) {
+        throw fields.error("modalities", "may only be [\"text\"]", ErrorCode::Unsupported);
+    }
+    for (Fields& entry : fields.objects("tools", limits::tools)) request.tools.push_back(read_tool(entry));
+    request.tool_choice = read_tool_choice(fields);
+    add_messages(fields, request.messages);
+    read_thinking(fields, request.thinking);
+    if (const std::optional<Fields> given = fields.object("chat_template_kwargs"))
+        request.template_variables = given->json();
+    fields.refuse_others();
+    return request;
+}
+
+CompletionRequest read_completion(const Json& body, GenerationOptions defaults, ResponseOptions& response) {
+    CompletionRequest request{.options = std::move(defaults)};
+    GenerationOptions& options = request.options;
+    Fields fields(body, "");
+    read_common(fields, options, response);
+    if (const auto alternatives = fields.integer("logprobs", 0, most_alternatives)) options.logprobs = *alternatives;
+    response.echo = fields.flag("echo").value_or(false);
+    if (response.echo && options.logprobs)
+        throw fields.error("echo", "cannot be combined with logprobs", ErrorCode::Unsupported);
+    fields.integer("best_of", static_cast<std::int64_t>(options.choices), static_cast<std::int64_t>(options.choices));
+
+    const Json* given = fields.find("prompt");
+    if (given != nullptr && given->is_array() && !given->empty() && !is_token_list(*given)) {
+        for (const Json& prompt : *given) request.prompts.push_back(prompt_in(prompt));
+    } else if (given != nullptr) {
+        request.prompts.push_back(prompt_in(*given));
+    }
+    fields.refuse_others();
+    return request;
+}
+
+}  // namespace surefoot::openai

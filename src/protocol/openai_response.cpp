@@ -1,0 +1,194 @@
+#include "protocol/openai_response.h"
+
+#include <cmath>
+#include <ctime>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "base/random.h"
+#include "base/stopwatch.h"
+#include "base/utf8.h"
+#include "protocol/openai_messages.h"
+
+namespace surefoot::openai {
+namespace {
+
+// JSON has no infinity, and OpenAI writes this for it.
+double finite(float logprob) { return std::isfinite(logprob) ? logprob : -9999.0; }
+
+Json timings_json(const Timings& timings) {
+    const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
+    const auto rate = [&](std::size_t count, double ms) { return rounded(per_second(count, ms)); };
+    return {{"prompt_n", timings.prompt_n},
+            {"cache_n", timings.cache_n},
+            {"prompt_ms", rounded(timings.prompt_ms)},
+            {"prompt_per_second", rate(timings.prompt_n, timings.prompt_ms)},
+            {"predicted_n", timings.predicted_n},
+            {"predicted_ms", rounded(timings.predicted_ms)},
+            {"predicted_per_second", rate(timings.predicted_n, timings.predicted_ms)},
+            {"draft_n", timings.draft_n},
+            {"draft_n_accepted", timings.draft_n_accepted},
+            {"forced_n", timings.forced_n},
+            {"steps", timings.steps}};
+}
+
+Json usage_json(const Usage& usage) {
+    return {{"prompt_tokens", usage.prompt_tokens},
+            {"completion_tokens", usage.completion_tokens},
+            {"total_tokens", usage.prompt_tokens + usage.completion_tokens},
+            {"prompt_tokens_details", {{"cached_tokens", usage.cached_tokens}}}};
+}
+
+Json finish_reason(const Reply::Choice& choice) {
+    if (!choice.finished) return nullptr;
+    if (!choice.complete()) return "length";
+    return choice.calls.empty() ? "stop" : "tool_calls";
+}
+
+Json message_json(const Reply::Choice& choice) {
+    Json message{{"role", "assistant"}, {"content", choice.text}};
+    if (choice.text.empty() && !choice.calls.empty()) message["content"] = nullptr;
+    if (!choice.reasoning.empty()) message["reasoning_content"] = choice.reasoning;
+    for (const CallPart& call : choice.calls) message["tool_calls"].push_back(json_of(call));
+    return message;
+}
+
+Json call_delta(std::size_t index, const Json& fields) {
+    Json call{{"index", index}};
+    call.update(fields);
+    return {{"tool_calls", Json::array({std::move(call)})}};
+}
+
+}  // namespace
+
+ResponseWriter::ResponseWriter(ResponseShape shape, std::shared_ptr<const Vocabulary> vocabulary)
+    : shape_(std::move(shape)),
+      vocabulary_(std::move(vocabulary)),
+      id_(random_bits()),
+      created_(std::time(nullptr)),
+      sent_(shape_.echoes.size()) {}
+
+std::vector<Json> ResponseWriter::chunks(const ReplyEvents& events, const Reply& reply) {
+    if (events.empty()) return {};
+    const std::size_t index = events.front().choice;
+    Sent& sent = sent_.at(index);
+    std::string text = sent.begun ? "" : shape_.echoes[index];
+    std::vector<Generated> tokens;
+    for (const ReplyEvent& event : events) {
+        if (const auto* more = event.as<TextDelta>()) text += more->text;
+        if (const auto* more = event.as<TokensDelta>(); more != nullptr && shape_.logprobs) tokens = more->tokens;
+    }
+
+    const bool chat = shape_.endpoint == Endpoint::Chat;
+    std::vector<Json> parts = chat ? chat_deltas(events, sent.begun) : std::vector<Json>(1, text);
+    std::vector<Json> result;
+    for (Json& part : parts) {
+        const bool last = &part == &parts.back();
+        result.push_back(
+            envelope(true, Json::array({{{"index", index},
+                                         {chat ? "delta" : "text", std::move(part)},
+                                         {"logprobs", last ? logprobs_of(tokens, sent.token_bytes) : Json()},
+                                         {"finish_reason", last ? finish_reason(reply.choices()[index]) : Json()}}})));
+    }
+    sent.begun = true;
+    for (const Generated& token : tokens) sent.token_bytes += vocabulary_->piece(token.token).size();
+    if (reply.finished()) {
+        if (shape_.include_usage)
+            result.emplace_back(envelope(true, Json::array()))["usage"] = usage_json(reply.usage());
+        result.back()["timings"] = timings_json(reply.timings());
+    }
+    return result;
+}
+
+std::vector<Json> ResponseWriter::chat_deltas(const ReplyEvents& events, bool begun) const {
+    std::vector<Json> deltas;
+    if (!begun) deltas.push_back({{"role", "assistant"}, {"content", shape_.may_call ? Json() : Json("")}});
+    for (const ReplyEvent& event : events) {
+        if (const auto* more = event.as<ReasoningDelta>()) deltas.push_back({{"reasoning_content", more->text}});
+        if (const auto* more = event.as<TextDelta>()) deltas.push_back({{"content", more->text}});
+        if (const auto* call = event.as<CallStart>())
+            deltas.push_back(call_delta(call->index, json_of(CallPart{.id = call->id, .name = call->name})));
+        if (const auto* more = event.as<ArgumentsDelta>())
+            deltas.push_back(call_delta(more->index, {{"function", {{"arguments", more->text}}}}));
+        if (event.as<Finished>() != nullptr) deltas.push_back(Json::object());
+    }
+    if (deltas.empty() && shape_.logprobs) deltas.push_back(Json::object());
+    return deltas;
+}
+
+Json ResponseWriter::whole(const Reply& reply) const {
+    const bool chat = shape_.endpoint == Endpoint::Chat;
+    Json choices = Json::array();
+    for (const Reply::Choice& choice : reply.choices()) {
+        const std::size_t index = choices.size();
+        choices.push_back(
+            {{"index", index},
+             {chat ? "message" : "text", chat ? message_json(choice) : Json(shape_.echoes[index] + choice.text)},
+             {"logprobs", logprobs_of(choice.tokens, 0)},
+             {"finish_reason", finish_reason(choice)}});
+    }
+    Json response = envelope(false, std::move(choices));
+    response["usage"] = usage_json(reply.usage());
+    response["timings"] = timings_json(reply.timings());
+    return response;
+}
+
+Json ResponseWriter::logprobs_of(const std::vector<Generated>& tokens, std::size_t offset) const {
+    if (!shape_.logprobs) return nullptr;
+    const auto text_of = [this](Token token) { return to_valid_utf8(vocabulary_->piece(token)); };
+    const auto entry_of = [&](Token token, float logprob) {
+        const std::string& piece = vocabulary_->piece(token);
+        return Json{{"token", text_of(token)},
+                    {"logprob", finite(logprob)},
+                    {"bytes", std::vector<unsigned char>(piece.begin(), piece.end())}};
+    };
+    const Json none = Json::array();
+    const bool chat = shape_.endpoint == Endpoint::Chat;
+    Json result = chat
+                      ? Json{{"content", none}}
+                      : Json{{"tokens", none}, {"token_logprobs", none}, {"top_logprobs", none}, {"text_offset", none}};
+    for (const Generated& token : tokens) {
+        if (vocabulary_->is_end(token.token)) continue;
+        Json others = chat ? none : Json::object();
+        for (const ScoredToken& other : token.alternatives) {
+            if (chat) {
+                others.push_back(entry_of(other.token, other.score));
+            } else {
+                others.emplace(text_of(other.token), finite(other.score));
+            }
+        }
+        if (chat) {
+            result["content"].emplace_back(entry_of(token.token, token.logprob))["top_logprobs"] = std::move(others);
+            continue;
+        }
+        result["tokens"].push_back(text_of(token.token));
+        result["token_logprobs"].push_back(finite(token.logprob));
+        result["top_logprobs"].push_back(std::move(others));
+        result["text_offset"].push_back(std::exchange(offset, offset + vocabulary_->piece(token.token).size()));
+    }
+    return result;
+}
+
+Json ResponseWriter::envelope(bool chunk, Json choices) const {
+    const bool chat = shape_.endpoint == Endpoint::Chat;
+    const char* chat_object = chunk ? "chat.completion.chunk" : "chat.completion";
+    return {{"id", fmt::format("{}-{:016x}", chat ? "chatcmpl" : "cmpl", id_)},
+            {"object", chat ? chat_object : "text_completion"},
+            {"created", created_},
+            {"model", shape_.model},
+            {"choices", std::move(choices)}};
+}
+
+Json error_json(const Error& error) {
+    const char* type = "invalid_request_error";
+    if (error.code() == ErrorCode::Busy) type = "rate_limit_error";
+    if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::InvalidLogits) type = "server_error";
+    return {{"message", error.what()},
+            {"type", type},
+            {"param", error.param().empty() ? Json() : Json(error.param())},
+            {"code", name_of(error.code())}};
+}
+
+}  // namespace surefoot::openai

@@ -1,0 +1,16 @@
+// Options as JSON fields, under OpenAI's names and those that vLLM and llama-server added. Requests, the libraries'
+// sequences and agents' files all spell them so. Each function changes only what the fields mention.
+#pragma once
+
+#include "base/fields.h"
+#include "chat/options.h"
+#include "chat/thinking.h"
+
+namespace surefoot {
+
+// How to sample, when to stop, and what to enforce. Two constraints at once are an error.
+void read_options(Fields& fields, GenerationOptions& options);
+
+void read_thinking(Fields& fields, Thinking& thinking);
+
+}  // namespace surefoot

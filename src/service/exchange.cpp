@@ -1,0 +1,30 @@
+#include "service/exchange.h"
+
+#include <utility>
+
+namespace surefoot {
+
+Exchange::Exchange(Engine& engine, CompiledRequest compiled, const Hooks& hooks)
+    : prompt_length_(compiled.requests.at(0).prompt.size()),
+      constrained_(compiled.requests[0].grammar != nullptr),
+      may_call_(compiled.calls != nullptr),
+      reader_(compiled),
+      reply_(compiled.requests.size()),
+      ticket_(engine.submit(std::move(compiled.requests), hooks)) {}
+
+std::optional<ReplyEvents> Exchange::next() {
+    std::optional<Update> update = ticket_.next();
+    if (!update) return std::nullopt;
+    if (update->is_last()) spent_ += update->timings;
+    ReplyEvents events = reader_.read(std::move(*update));
+    for (const ReplyEvent& event : events) reply_.add(event);
+    return events;
+}
+
+const Reply& Exchange::wait() {
+    while (next()) {
+    }
+    return reply_;
+}
+
+}  // namespace surefoot

@@ -1,0 +1,36 @@
+// A loaded model that answers typed requests: what every front end stands on. Safe to share between threads.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "chat/chat_request.h"
+#include "chat/request_compiler.h"
+#include "engine/engine.h"
+#include "service/exchange.h"
+
+namespace surefoot {
+
+class Service {
+public:
+    Service(std::unique_ptr<Engine> engine, std::string name, const TemplateSources& templates);
+
+    // Both throw Error, with the path of what is at fault, and Busy when the engine's queue is full.
+    Exchange start(const ChatRequest& request, const Hooks& hooks = {});
+    Exchange start(const CompletionRequest& request, const Hooks& hooks = {});
+
+    // The tokens in the prompt, which need not fit; the most that a size holds if it is far too long.
+    std::size_t prompt_length(const ChatRequest& request) const;
+
+    const std::string& name() const { return name_; }
+    const Engine& engine() const { return *engine_; }
+    const RequestCompiler& compiler() const { return compiler_; }
+
+private:
+    std::unique_ptr<Engine> engine_;
+    std::string name_;
+    RequestCompiler compiler_;
+};
+
+}  // namespace surefoot
