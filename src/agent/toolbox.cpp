@@ -12,6 +12,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "constraint/canonical.h"
 
 namespace surefoot::agent {
 namespace {
@@ -48,7 +49,8 @@ void forbid_further_keys(Json& schema, bool is_root) {
 
 Offer offer_of(Tool tool) {
     Json& parameters = tool.parameters;
-    if (parameters.is_null() || parameters == Json::object()) parameters = {{"properties", Json::object()}};
+    parameters = with_empty_values_mended(std::move(parameters));
+    if (parameters.empty()) parameters = {{"properties", Json::object()}};
     const Json type = parameters.is_object() ? parameters.value("type", Json("object")) : Json();
     if (std::find(type.begin(), type.end(), "object") == type.end())
         throw Error(ErrorCode::InvalidInput, "its parameters must be the schema of an object");

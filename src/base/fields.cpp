@@ -75,7 +75,10 @@ std::optional<std::int64_t> Fields::integer(std::string_view name, std::int64_t 
 
 std::optional<Fields> Fields::object(std::string_view name) {
     const Json* value = find(name);
-    return value != nullptr ? std::optional(Fields(*value, path_of(name))) : std::nullopt;
+    if (value == nullptr) return std::nullopt;
+    // PHP writes an empty map as an empty list.
+    static const Json nothing = Json::object();
+    return Fields(value->is_array() && value->empty() ? nothing : *value, path_of(name));
 }
 
 Fields Fields::required_object(std::string_view name) {

@@ -41,6 +41,7 @@ struct ToolChoice {
 
 struct ChatRequest {
     Messages messages;
+    bool continue_final_message = false;  // the reply goes on from the last message, which is the assistant's
     std::vector<ToolDefinition> tools;
     ToolChoice tool_choice;
     Thinking thinking;

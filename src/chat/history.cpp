@@ -26,6 +26,8 @@ Json arguments_of(const CallPart& call, const Tools& tools) {
     }
     if (arguments.empty()) return Json::object();  // null, or an empty map as PHP writes it
     if (!arguments.is_object()) return {{"unparsed_arguments", call.arguments}};
+    // Text with the model's own spacing is in the model's own order.
+    if (dump_spaced(arguments) == call.arguments) return arguments;
     const auto tool = std::ranges::find(tools.list, call.name, &Tool::name);
     return tool != tools.list.end() ? in_declared_order(arguments, tool->function->at("parameters")) : arguments;
 }

@@ -12,8 +12,8 @@
 
 namespace surefoot {
 
-// Results stand in the order of their calls, since many templates show no ids. Arguments stand in the order of their
-// schema, so that a call renders as the model wrote it and the cache is hit, however the client spelled it.
+// Results stand in the order of their calls, since many templates show no ids. Arguments that a client has spelled
+// anew get the order in which the prompt shows them, which is likeliest to be the model's and so to hit the cache.
 Json history_of(std::span<const Message> messages, const Tools& tools);
 
 }  // namespace surefoot

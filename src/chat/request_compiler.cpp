@@ -9,6 +9,7 @@
 #include "base/fields.h"
 #include "base/limits.h"
 #include "base/random.h"
+#include "chat/continuation.h"
 #include "chat/history.h"
 #include "chat/markup.h"
 #include "chat/schema_shape.h"
@@ -196,15 +197,20 @@ std::shared_ptr<const CallFormat> RequestCompiler::constrain(const GenerationOpt
 }
 
 void RequestCompiler::write_prompt(const ChatRequest& chat, const Tools& tools, Request& request) const {
-    const Json history = history_of(chat.messages, tools);
+    Json history = history_of(chat.messages, tools);
     if (history.empty()) throw Error::at("messages", "must hold at least one message");
+    if (chat.continue_final_message) mark_continuation(chat, history);
     Thinking thinking = chat.thinking;
     const Json variables = template_variables_of(chat, thinking);
     require_room(text_bytes_in(chat.messages));
 
     const ChatTemplate& chosen = template_for(tools);
     std::string prompt = blaming("messages", [&] { return chosen.render(history, tools, variables); });
-    if (chosen.reasoning()) request.reasoning = begin_thinking(*chosen.reasoning(), thinking, prompt);
+    if (chat.continue_final_message) {
+        cut_at_continuation(prompt);
+    } else if (chosen.reasoning()) {
+        request.reasoning = begin_thinking(*chosen.reasoning(), thinking, prompt);
+    }
     request.prompt = encode(prompt);
     request.stable_length = stable_length_of(request.prompt, *vocabulary_, chosen.reasoning());
 }

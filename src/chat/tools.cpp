@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/limits.h"
 #include "chat/chat_request.h"
+#include "constraint/canonical.h"
 
 namespace surefoot {
 namespace {
@@ -28,12 +29,12 @@ Tool tool_of(const ToolDefinition& given) {
         throw Error::at(given.path + ".name",
                         fmt::format("must have 1 to {} bytes, and no quote, backslash or bracket", longest_name));
     }
-    Json parameters = given.parameters;
+    Json parameters = with_empty_values_mended(given.parameters);
     if (parameters.empty())
         parameters = {{"type", "object"}, {"properties", Json::object()}, {"additionalProperties", false}};
     if (!parameters.is_object()) throw Error::at(tool.path, "must be a JSON object");
     tool.function = std::make_shared<const Json>(
-        Json{{"name", tool.name}, {"description", given.description}, {"parameters", parameters}});
+        Json{{"name", tool.name}, {"description", given.description}, {"parameters", in_canonical_order(parameters)}});
 
     const Json type = parameters.value("type", Json("object"));
     if (std::find(type.begin(), type.end(), "object") == type.end())

@@ -6,7 +6,7 @@ endif()
 surefoot_library(constraint
     SOURCES deep_stack.cpp guide.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp source_text.cpp
             token_tables.cpp
-            validator.cpp watchdog.cpp yaml.cpp
+            canonical.cpp validator.cpp watchdog.cpp yaml.cpp
             gbnf/lexemes.cpp gbnf/parse.cpp gbnf/write.cpp
             regex/char_set.cpp regex/cursor.cpp regex/regex.cpp regex/terminal.cpp
             schema/array_writer.cpp schema/container_passes.cpp schema/dialect.cpp schema/document.cpp

@@ -82,7 +82,7 @@ struct Client::State {
     ToolInfo read_tool(const Json& listed) {
         ToolInfo tool{text_of(listed, "name"), text_of(listed, "description"), member(listed, "inputSchema")};
         if (tool.description.empty()) tool.description = text_of(listed, "title");
-        if (tool.input_schema.is_null()) tool.input_schema = {{"type", "object"}};
+        if (tool.input_schema.is_null() || tool.input_schema == Json::array()) tool.input_schema = {{"type", "object"}};
         if (!tool.input_schema.is_object()) throw Error(ErrorCode::InvalidInput, "its inputSchema is not an object");
         if (text_of(member(listed, "execution"), "taskSupport") == "required") {
             throw Error(ErrorCode::Unsupported, "it runs only as an MCP task");

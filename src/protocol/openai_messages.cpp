@@ -45,7 +45,7 @@ CallPart read_call(Fields& given) {
     CallPart call{.id = given.text("id").value_or(""), .name = function.required_text("name")};
     // Some clients send the object itself.
     if (const Json* arguments = function.find("arguments"))
-        call.arguments = arguments->is_string() ? arguments->get<std::string>() : dump_spaced(*arguments);
+        call.arguments = arguments->is_string() ? arguments->get<std::string>() : dump_compact(*arguments);
     return call;
 }
 

@@ -93,6 +93,15 @@ void add_messages(Fields& fields, Messages& messages) {
     std::ranges::move(given, std::back_inserter(messages));
 }
 
+// vLLM's pair of fields, of which one must be true.
+bool read_continuation(Fields& fields) {
+    const bool continues = fields.flag("continue_final_message").value_or(false);
+    if (fields.flag("add_generation_prompt") != continues) return continues;
+    if (continues) throw fields.error("add_generation_prompt", "must be false with continue_final_message");
+    throw fields.error("add_generation_prompt", "may be false only with continue_final_message",
+                       ErrorCode::Unsupported);
+}
+
 bool is_token_list(const Json& value) {
     const auto is_token = [](const Json& item) {
         return item.is_number_integer() && item >= 0 && item <= std::numeric_limits<Token>::max();
@@ -128,6 +137,7 @@ ChatRequest read_chat(const Json& body, ChatRequest defaults, ResponseOptions& r
     for (Fields& entry : fields.objects("tools", limits::tools)) request.tools.push_back(read_tool(entry));
     request.tool_choice = read_tool_choice(fields);
     add_messages(fields, request.messages);
+    request.continue_final_message = read_continuation(fields);
     read_thinking(fields, request.thinking);
     if (const std::optional<Fields> given = fields.object("chat_template_kwargs"))
         request.template_variables = given->json();

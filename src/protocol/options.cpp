@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/limits.h"
+#include "constraint/canonical.h"
 
 namespace surefoot {
 namespace {
@@ -41,7 +42,7 @@ LogitBias read_bias(const Fields& terms) {
 }
 
 Constraint schema_at(const Json& given, const std::string& path) {
-    if (!given.is_string()) return {SchemaRule{given}, path};
+    if (!given.is_string()) return {SchemaRule{with_empty_values_mended(given)}, path};
     return {SchemaRule{blaming(path, [&] { return parse_json(given.get_ref<const std::string&>(), "the schema"); })},
             path};
 }

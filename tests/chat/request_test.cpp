@@ -34,6 +34,27 @@ TEST(Request, EachOptionReachesTheEngine) {
     EXPECT_NE(parse("{}").sampling.sampler.seed, parse("{}").sampling.sampler.seed);
 }
 
+TEST(Request, ASeedIsAnyWholeNumberAndMinusOneIsRandom) {
+    const auto seed_of = [](const std::string& text) {
+        return parse(R"({"seed": )" + text + "}").sampling.sampler.seed;
+    };
+    EXPECT_EQ(seed_of("1.0"), 1U);
+    EXPECT_EQ(seed_of("1e19"), 10'000'000'000'000'000'000U);
+    EXPECT_EQ(seed_of("-2.0"), seed_of("-2"));
+    EXPECT_NE(seed_of("-1"), seed_of("-1"));
+    EXPECT_NE(seed_of("-1.0"), seed_of("-1.0"));
+    for (const char* bad : {"1.5", "1e20", "\"1\""})
+        EXPECT_ERROR(seed_of(bad), InvalidInput, "seed must be an integer");
+}
+
+TEST(Request, TheTemplateIsToldTheEffort) {
+    const std::string source = "{{ messages[0].content }} {{ reasoning_effort | default('unset') }}";
+    EXPECT_EQ(prompt_of(R"({"reasoning_effort": "low"})", source), "Hi low");
+    EXPECT_EQ(prompt_of("{}", source), "Hi unset");
+    EXPECT_EQ(prompt_of(R"({"reasoning_effort": "low", "chat_template_kwargs": {"reasoning_effort": "max"}})", source),
+              "Hi max");
+}
+
 TEST(Request, AnErrorNamesItsField) {
     const std::vector<std::pair<const char*, const char*>> cases{
         {R"({"mirostat": 2})", "mirostat"},
