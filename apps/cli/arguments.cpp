@@ -16,6 +16,8 @@
 #include "cli/conversations_command.h"
 #include "cli/defaults.h"
 #include "cli/hub_commands.h"
+#include "cli/publisher_sampling.h"
+#include "cli/session.h"
 #include "model/backend.h"
 #include "server/server.h"
 
@@ -62,6 +64,7 @@ public:
         for (const NumberFlag& number : number_flags) request_.numbers.push_back({number.flag, number.field});
         for (const NumberFlag& number : agent_flags) agent_.numbers.push_back({number.flag, number.field});
         add_store_commands();
+        add_inspect();
         add_run();
         add_chat();
         add_agent();
@@ -91,6 +94,7 @@ public:
         defaults_.apply(app_);
         show_log(model_.verbose);
         try {
+            if (publisher_sampling_) fill_from_publisher(model_.model, request_.numbers);
             return action_();
         } catch (const Error& error) {
             const Wording request_flags{{"stop", "--stop"}, {"logit_bias", "--logit-bias"}};
@@ -138,6 +142,11 @@ private:
             add_list(command, flags[i].flag, given[i].values, flags[i].help)->type_name("N")->group(group);
     }
 
+    void add_publisher_flag(CLI::App& command) {
+        command.add_flag("--publisher-sampling", publisher_sampling_, "Default to the settings that `inspect` shows")
+            ->group("Sampling");
+    }
+
     // Those that can go with tools.
     void add_reply_flags(CLI::App& command) {
         command.add_option("--system", request_.system, "A system message");
@@ -146,6 +155,7 @@ private:
             ->group("Constraint");
         command.add_flag("--json", request_.json, "Any JSON object")->group("Constraint")->excludes("--schema");
         add_numbers(command, number_flags, request_.numbers, "Sampling");
+        add_publisher_flag(command);
         add_list(command, "--logit-bias", request_.logit_bias, "Added to a token's logit; repeatable")
             ->type_name("ID=BIAS")
             ->group("Sampling");
@@ -175,6 +185,15 @@ private:
         add_command(models, "rm", "Remove a stored model", [this] { return remove_model(model_.model); })
             .add_option("MODEL", model_.model, "As `models` lists it")
             ->required();
+    }
+
+    void add_inspect() {
+        CLI::App& command = add_command(app_, "inspect", "Say what a model is and needs, without reading its weights",
+                                        [this] { return inspect(model_, request_.json); });
+        add_model_flags(command);
+        for (const char* name : {"--draft-anyway", "--draft", "--speculate", "--threads"})
+            command.remove_option(command.get_option(name));
+        command.add_flag("--json", request_.json, "Print the findings as JSON");
     }
 
     void add_run() {
@@ -268,9 +287,13 @@ private:
         CLI::App& command = add_command(app_, "serve", "Serve OpenAI's API", [this] {
             model_.parallel = serve_parallel_;
             server_.wording = flag_wording();
+            for (const auto& [flag, field, values] : request_.numbers) {
+                if (!values.empty()) server_.defaults.push_back({field, number_of(flag, values.back()), flag});
+            }
             return serve(model_, server_);
         });
         add_model_flags(command);
+        add_publisher_flag(command);
         const auto not_empty = [](const std::string& value) { return value.empty() ? "it is empty" : ""; };
         command.add_option("--host", server_.host, "The address to listen on (127.0.0.1)")->check(not_empty);
         command.add_option("--port", server_.port, "0 picks a free one (8080)")->check(CLI::Range(0, 65535));
@@ -332,6 +355,7 @@ private:
     std::optional<std::string> cases_;
     std::vector<std::string> instances_;
     bool raw_ = false;
+    bool publisher_sampling_ = false;
     server::ServerOptions server_;
     std::size_t serve_parallel_ = 4;
     bench::Options bench_;

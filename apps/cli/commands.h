@@ -25,6 +25,7 @@ int run_batch(const ModelFlags& model, const RequestFlags& request, const std::s
 int chat(const ModelFlags& model, const RequestFlags& request);
 int run_agent(const ModelFlags& model, const RequestFlags& request, const AgentFlags& flags,
               const std::optional<std::string>& task);
+int inspect(const ModelFlags& model, bool json);
 int compat(const std::string& target, const std::string& draft, bool json);
 int run_bench(const ModelFlags& model, bench::Options options, const std::string& program);
 int serve(const ModelFlags& model, const server::ServerOptions& options);

@@ -13,7 +13,6 @@
 #include "base/text_file.h"
 #include "cli/hub_commands.h"
 #include "constraint/schema_file.h"
-#include "service/open.h"
 
 namespace surefoot::cli {
 namespace {
@@ -54,7 +53,7 @@ std::optional<Constraint> constraint_of(const RequestFlags& flags) {
 
 }  // namespace
 
-std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare_slots) {
+ServiceOptions service_options_of(const ModelFlags& flags) {
     ServiceOptions options{
         .name = flags.model,
         .draft = flags.draft,
@@ -62,7 +61,6 @@ std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare
         .engine = {.threads = flags.threads,
                    .context = flags.context,
                    .parallel = flags.parallel,
-                   .spare_slots = spare_slots,
                    .speculate = flags.speculate != "off",
                    .draft_anyway = flags.draft_anyway},
         .locate = locate_model};
@@ -70,6 +68,12 @@ std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare
         options.chat_template = read_text_file(*flags.chat_template);
         if (options.chat_template.empty()) throw Error(ErrorCode::InvalidInput, *flags.chat_template + " is empty");
     }
+    return options;
+}
+
+std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare_slots) {
+    ServiceOptions options = service_options_of(flags);
+    options.engine.spare_slots = spare_slots;
     return surefoot::open_service(std::move(options)).service;
 }
 

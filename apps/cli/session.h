@@ -9,10 +9,11 @@
 
 #include "base/json_fwd.h"
 #include "cli/flags.h"
-#include "service/service.h"
+#include "service/open.h"
 
 namespace surefoot::cli {
 
+ServiceOptions service_options_of(const ModelFlags& flags);
 // Pulls the models if need be.
 std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare_slots);
 

@@ -78,6 +78,7 @@ bool stream_events(openai::JsonExchange& exchange, const Wording& wording, httpl
 class Server::Routes {
 public:
     explicit Routes(ServerOptions options) : options_(std::move(options)) {
+        defaults_at(Endpoint::Chat);  // a bad one is refused now, and not in every request
         http_.new_task_queue = [] { return new httplib::ThreadPool(resident_threads, most_threads); };
         // httplib's default lets a second server take the same port in silence.
         http_.set_socket_options([](socket_t socket) {
@@ -116,6 +117,12 @@ public:
     }
 
 private:
+    ChatRequest defaults_at(Endpoint endpoint) const {
+        ChatRequest request = openai::defaults_for(endpoint);
+        for (const auto& [field, value, path] : options_.defaults) set_number(request.options, field, value, path);
+        return request;
+    }
+
     void add_routes() {
         http_.set_pre_routing_handler(
             [this](const HttpRequest& request, HttpResponse& response) { return admit(request, response); });
@@ -244,8 +251,9 @@ private:
             response.status = response.status == 413 || body.size() > limits::body_bytes ? 413 : 400;
             return;
         }
-        const auto exchange = std::make_shared<openai::JsonExchange>(openai::start(
-            *service_, endpoint, parse_json(body, "the request body"), {.abandoned = request.is_connection_closed}));
+        const auto exchange = std::make_shared<openai::JsonExchange>(
+            openai::start(*service_, endpoint, parse_json(body, "the request body"),
+                          {.abandoned = request.is_connection_closed}, defaults_at(endpoint)));
         if (!exchange->stream) return send(response, exchange->response());
         response.set_header("Cache-Control", "no-cache");
         response.set_header("X-Accel-Buffering", "no");

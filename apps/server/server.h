@@ -4,16 +4,25 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "service/service.h"
 
 namespace surefoot::server {
+
+// For requests that leave this number out, in place of the protocol's own default.
+struct NumberDefault {
+    std::string field;
+    Number value;
+    std::string path;  // what an error in it calls it
+};
 
 struct ServerOptions {
     std::string host = "127.0.0.1";
     int port = 8080;      // zero picks a free one
     std::string api_key;  // empty for none
     Wording wording;      // of the server's own settings, in errors
+    std::vector<NumberDefault> defaults;
 };
 
 class Server {

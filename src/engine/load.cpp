@@ -16,19 +16,6 @@ namespace {
 constexpr std::size_t default_context = 8192;
 constexpr std::size_t default_shared_context = 16384;
 
-std::size_t cells_for(const Model& model, const LoadOptions& options) {
-    const std::size_t trained = model.trained_length();
-    const std::size_t useful = trained * (options.parallel + options.spare_slots);
-    if (options.context == 0) return std::min(useful, options.parallel > 1 ? default_shared_context : default_context);
-    if (options.context > trained * options.parallel) {
-        log(LogLevel::Warning,
-            mention("context") + fmt::format(" {} is more than this model can use: one request gets at most the {} "
-                                             "tokens that it was trained on",
-                                             options.context, trained));
-    }
-    return std::min(options.context, useful);
-}
-
 std::unique_ptr<DraftModel> load_draft(const Model& target, const std::filesystem::path& path,
                                        const LoadOptions& options, std::size_t cells) {
     const ModelDescription ours = target.description();
@@ -51,6 +38,19 @@ std::unique_ptr<DraftModel> load_draft(const Model& target, const std::filesyste
 }
 
 }  // namespace
+
+std::size_t cells_for(const Model& model, const LoadOptions& options) {
+    const std::size_t trained = model.trained_length();
+    const std::size_t useful = trained * (options.parallel + options.spare_slots);
+    if (options.context == 0) return std::min(useful, options.parallel > 1 ? default_shared_context : default_context);
+    if (options.context > trained * options.parallel) {
+        log(LogLevel::Warning,
+            mention("context") + fmt::format(" {} is more than this model can use: one request gets at most the {} "
+                                             "tokens that it was trained on",
+                                             options.context, trained));
+    }
+    return std::min(options.context, useful);
+}
 
 std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, const LoadOptions& options) {
     if (options.draft && !options.speculate) {

@@ -21,6 +21,9 @@ struct LoadOptions {
     bool draft_anyway = false;
 };
 
+// The tokens in the cache that load_engine() would make.
+std::size_t cells_for(const Model& model, const LoadOptions& options);
+
 // A draft model that check_compat refuses is left out, with a warning that says why.
 std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, const LoadOptions& options);
 

@@ -1,6 +1,6 @@
 surefoot_library(kernels
-    SOURCES attention.cpp attention_plan.cpp cache_cells.cpp dispatcher.cpp instruction_set.cpp invariance.cpp
-            operations.cpp product.cpp weight_buffer.cpp weight_format.cpp
+    SOURCES attention.cpp attention_plan.cpp cache_cells.cpp coverage.cpp dispatcher.cpp instruction_set.cpp
+            invariance.cpp operations.cpp product.cpp weight_buffer.cpp weight_format.cpp
     PUBLIC surefoot_base
     PRIVATE deps::llama)
 # ggml's extension point and the positions of cache cells are declared in headers that llama.cpp does not install.

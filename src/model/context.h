@@ -54,6 +54,8 @@ public:
     // The same straight from another context, with the slot's checkpoints.
     bool load(Slot slot, const Context& other);
 
+    llama_context* handle() const { return handle_.get(); }
+
 private:
     // The part of the state that later tokens overwrite: the recurrent state, or the cells of the window.
     struct Checkpoint {

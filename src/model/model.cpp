@@ -107,6 +107,10 @@ Model::Model(const std::filesystem::path& path, const ModelOptions& options, con
             mention("gpu_layers") + " needs a GPU and a build with SUREFOOT_CUDA, SUREFOOT_VULKAN or SUREFOOT_METAL");
     }
     params.n_gpu_layers = options.gpu_layers.value_or(-1);
+    if (!options.weights) {
+        params.no_alloc = true;
+        params.load_mode = LLAMA_LOAD_MODE_NONE;
+    }
     const bool on_gpu = params.n_gpu_layers != 0 && llama_supports_gpu_offload();
     if (options.kernels == Kernels::Auto && !on_gpu) instruction_set_ = kernels::chosen_instruction_set();
     if (instruction_set_ != nullptr) {
@@ -139,6 +143,17 @@ ModelDescription describe_model(const std::filesystem::path& path) { return read
 
 std::shared_ptr<const Vocabulary> load_vocabulary(const std::filesystem::path& path) {
     return vocabulary_of(load_metadata(path), path);
+}
+
+std::map<std::string, std::string> metadata_of(const std::filesystem::path& path) {
+    const std::shared_ptr<llama_model> model = load_metadata(path);
+    std::map<std::string, std::string> metadata;
+    for (std::int32_t index = 0; index < llama_model_meta_count(model.get()); ++index) {
+        std::string key(static_cast<std::size_t>(llama_model_meta_key_by_index(model.get(), index, nullptr, 0)), '\0');
+        llama_model_meta_key_by_index(model.get(), index, key.data(), key.size() + 1);
+        metadata[key] = read_metadata(*model, key);
+    }
+    return metadata;
 }
 
 }  // namespace surefoot

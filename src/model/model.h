@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,6 +29,7 @@ enum class Kernels : std::uint8_t {
 struct ModelOptions {
     Kernels kernels = Kernels::Auto;
     std::optional<int> gpu_layers;  // by default, every layer when there is a GPU
+    bool weights = true;            // without them, the model is good only for measure_footprint()
 };
 
 // Gets the part of the weights that has been read, from zero to one. An exception that it throws stops the load and
@@ -59,8 +61,10 @@ private:
     std::shared_ptr<const Vocabulary> vocabulary_;
 };
 
-// These two read no weights, so a file that holds only a vocabulary will do. They throw as Model's constructor does.
+// These read no weights, so a file that holds only a vocabulary will do. They throw as Model's constructor does.
 ModelDescription describe_model(const std::filesystem::path& path);
 std::shared_ptr<const Vocabulary> load_vocabulary(const std::filesystem::path& path);
+// Every value that is not an array, as text.
+std::map<std::string, std::string> metadata_of(const std::filesystem::path& path);
 
 }  // namespace surefoot

@@ -14,6 +14,7 @@
 #include "hub/pull.h"
 #include "hub/store.h"
 #include "model/context.h"
+#include "model/footprint.h"
 #include "support/expect_error.h"
 #include "support/scratch_folder.h"
 
@@ -150,6 +151,21 @@ TEST_F(Importing, GraniteAndSmolLm3GiveTheLogitsOfTransformers) {
     expect(granite("granitemoehybrid", R"({"num_local_experts": 0, "position_embedding_type": "nope"})"),
            "granitehybrid", {-0.0186F, -0.4262F, 1.0693F, 0.2290F, 0.9107F});
     expect(Checkpoint("smollm3", 64, 4), "smollm3", {1.8183F, 1.3009F, 1.6754F, 0.5008F, -0.3088F});
+}
+
+TEST_F(Importing, TheDefaultTypeOfADenseGraniteRunsWhollyOnOurKernels) {
+    const auto footprint_of = [](const fs::path& path) {
+        return measure_footprint(std::make_shared<const Model>(path, ModelOptions{.gpu_layers = 0, .weights = false}),
+                                 256);
+    };
+    const Footprint dense = footprint_of(import(dense_granite_4(), ""));
+    if (dense.instruction_set.empty()) GTEST_SKIP() << "this CPU has no tuned kernels";
+    EXPECT_EQ(dense.coverage, 1);
+    EXPECT_TRUE(dense.batch_invariant);
+    const Footprint mixture = footprint_of(import(granite("granitemoe"), ""));
+    EXPECT_THAT(mixture.stock, ElementsAre("experts"));
+    EXPECT_LT(mixture.coverage, 0.5);
+    EXPECT_FALSE(mixture.batch_invariant);
 }
 
 TEST_F(Importing, RefusesAGraniteOrASmolLm3ThatWouldComputeOtherwise) {

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "model/context.h"
+#include "model/footprint.h"
 #include "support/expect_error.h"
 #include "support/scratch_folder.h"
 #include "support/tiny_model.h"
@@ -26,6 +27,38 @@ TEST(Model, NamesWhatIsWrongWithAFile) {
         EXPECT_ERROR(Model(path), InvalidModel, "truncated");
     }
     EXPECT_ERROR(Model(write_tiny_model(folder.path() / "v.gguf", {.vocabulary_only = true})), InvalidModel, "v.gguf");
+}
+
+Footprint footprint_of(const std::string& path, std::size_t cells, Kernels kernels = Kernels::Auto) {
+    return measure_footprint(
+        std::make_shared<const Model>(path, ModelOptions{.kernels = kernels, .gpu_layers = 0, .weights = false}),
+        cells);
+}
+
+TEST(Footprint, ForetellsWhetherTheLoadedModelIsBatchInvariant) {
+    const ScratchFolder folder;
+    for (const TinyArchitecture architecture : {TinyArchitecture::Llama, TinyArchitecture::SlidingWindow,
+                                                TinyArchitecture::Mamba, TinyArchitecture::Hybrid}) {
+        for (const TinyWeights weights : {TinyWeights::F16, TinyWeights::Q4_0}) {
+            const std::string path =
+                write_tiny_model(folder.path() / "m.gguf", {.architecture = architecture, .weights = weights});
+            const auto model = std::make_shared<const Model>(path, ModelOptions{.gpu_layers = 0});
+            const Footprint footprint = footprint_of(path, 256);
+            EXPECT_EQ(footprint.batch_invariant, Context(model, {.cells = 256, .threads = 1}).batch_invariant());
+            EXPECT_EQ(footprint.coverage, model->instruction_set() != nullptr ? 1 : 0);
+            EXPECT_FALSE(footprint_of(path, 256, Kernels::Stock).batch_invariant);
+        }
+    }
+}
+
+TEST(Footprint, CountsTheWeightsAndACacheOfTheGivenSize) {
+    const ScratchFolder folder;
+    const Footprint footprint = footprint_of(write_tiny_model(folder.path() / "m.gguf"), 1024);
+    // Two layers have a key and a value for each cell, of one head of 32 halves.
+    EXPECT_EQ(footprint.cache, 2U * 2 * 1024 * 32 * 2);
+    EXPECT_GE(footprint.weights, 4 * footprint.parameters);
+    EXPECT_LT(footprint.weights, 5 * footprint.parameters);
+    EXPECT_GT(footprint.compute, 0U);
 }
 
 // llama.cpp asserts on some of these, and divides by others.

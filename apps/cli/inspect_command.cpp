@@ -1,0 +1,170 @@
+// `surefoot inspect MODEL`
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "chat/chat_template.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/hub_commands.h"
+#include "cli/publisher_sampling.h"
+#include "cli/session.h"
+#include "hub/file.h"
+#include "model/footprint.h"
+
+namespace surefoot::cli {
+namespace {
+
+using Metadata = std::map<std::string, std::string>;
+
+// GGUF's values arrive as text.
+Json metadata_value(const std::string& text) {
+    const Json number = Json::parse(text, nullptr, false);
+    return number.is_number() ? number : text.empty() ? Json() : Json(text);
+}
+
+void add_footprint(Json& report, const Footprint& footprint, std::size_t cells) {
+    report.update({{"parameters", footprint.parameters},
+                   {"quantization", footprint.quantization},
+                   {"context", cells},
+                   {"memory",
+                    {{"weights", footprint.weights},
+                     {"cache", footprint.cache},
+                     {"compute", footprint.compute},
+                     {"total", footprint.weights + footprint.cache + footprint.compute}}},
+                   {"kernels",
+                    {{"instruction_set", footprint.instruction_set.empty() ? Json() : Json(footprint.instruction_set)},
+                     {"coverage", footprint.coverage},
+                     {"stock", footprint.stock}}},
+                   {"batch_invariant", footprint.batch_invariant}});
+}
+
+void add_formats(Json& report, const ChatTemplate& chat, const ChatTemplate& with_tools) {
+    const CallSyntax& syntax = with_tools.call_syntax();
+    report["tool_format"] = syntax.name;
+    report["sample_call"] =
+        fmt::format("{}{}{}", write_call_start(syntax, "get_weather", {{"city", "Lisbon"}, {"days", 2}}),
+                    syntax.after_arguments, syntax.close);
+    if (const auto& thought = chat.reasoning())
+        report["reasoning_format"] = {{"open", thought->open}, {"close", thought->close}};
+}
+
+// A fault in the model's own template is a finding. One in the user's file is an error.
+void add_template(Json& report, Metadata& metadata, const std::string& given,
+                  const std::shared_ptr<const Vocabulary>& vocabulary) try {
+    const std::string& source = given.empty() ? metadata["tokenizer.chat_template"] : given;
+    const std::string& for_tools = given.empty() ? metadata["tokenizer.chat_template.tool_use"] : given;
+    report["chat_template"] = !given.empty() ? "given" : source.empty() ? "none" : "own";
+    const ChatTemplate chat(source, vocabulary);
+    if (for_tools.empty() || for_tools == source) {
+        add_formats(report, chat, chat);
+    } else {
+        add_formats(report, chat, ChatTemplate(for_tools, vocabulary));
+    }
+} catch (const Error& error) {
+    if (!given.empty()) throw;
+    report["problems"].push_back(error.what());
+}
+
+Json inspection_of(const ModelFlags& flags) {
+    ServiceOptions options = service_options_of(flags);
+    const std::string file = locate_model(flags.model);
+    Metadata metadata = metadata_of(file);
+    const std::string architecture = metadata["general.architecture"];
+    Json report = {{"version", 1},
+                   {"file", file},
+                   {"architecture", architecture},
+                   {"layers", metadata_value(metadata[architecture + ".block_count"])},
+                   {"trained_context", metadata_value(metadata[architecture + ".context_length"])}};
+    for (const char* key : {"parameters", "quantization", "vocabulary", "context", "memory", "kernels",
+                            "batch_invariant", "chat_template", "tool_format", "sample_call", "reasoning_format"}) {
+        report[key] = nullptr;
+    }
+    report.update({{"sampling", Json::object()}, {"problems", Json::array()}});
+    for (const PublisherSetting& setting : publisher_settings(metadata))
+        report["sampling"][setting.field] = metadata_value(setting.value);
+
+    std::shared_ptr<const Vocabulary> vocabulary;
+    try {
+        options.model.weights = false;
+        const auto model = std::make_shared<const Model>(file, options.model);
+        vocabulary = model->vocabulary();
+        const std::size_t cells = cells_for(*model, options.engine);
+        add_footprint(report, measure_footprint(model, cells), cells);
+    } catch (const Error& error) {
+        report["problems"].push_back(error.what());
+    }
+    if (!vocabulary) vocabulary = load_vocabulary(file);
+    report["vocabulary"] = vocabulary->size();
+    add_template(report, metadata, options.chat_template, vocabulary);
+    return report;
+}
+
+std::string plain(const Json& value) {
+    return value.is_string() ? value.get<std::string>() : value.is_null() ? "unknown" : dump_compact(value);
+}
+
+std::string kernels_in_words(const Json& kernels) {
+    if (kernels["instruction_set"].is_null()) return "llama.cpp's";
+    const auto stock = kernels["stock"].get<std::vector<std::string>>();
+    const std::string ours = fmt::format("surefoot's ({})", plain(kernels["instruction_set"]));
+    if (stock.empty()) return ours + " for every matrix";
+    return fmt::format("{} for {:.0f}% of the weights; llama.cpp's for {}", ours,
+                       100 * kernels["coverage"].get<double>(), fmt::join(stock, ", "));
+}
+
+std::string sampling_in_words(const Json& sampling) {
+    std::vector<std::string> settings;
+    for (const auto& [field, value] : sampling.items()) settings.push_back(field + " " + plain(value));
+    if (settings.empty()) return "the publisher recommends none";
+    return fmt::format("{}; used with --publisher-sampling", fmt::join(settings, ", "));
+}
+
+std::string inspection_in_words(const Json& report) {
+    std::string text;
+    const auto add = [&](std::string_view label, const std::string& value) {
+        for (const std::string_view line : split(trim(value), '\n'))
+            text += fmt::format("{:<18}{}\n", std::exchange(label, ""), printable(line));
+    };
+    add("file", plain(report["file"]));
+    add("architecture", fmt::format("{}, {} layers, {} tokens in the vocabulary", plain(report["architecture"]),
+                                    plain(report["layers"]), plain(report["vocabulary"])));
+    add("trained context", plain(report["trained_context"]) + " tokens");
+    if (const Json& memory = report["memory"]; !memory.is_null()) {
+        const auto bytes = [&](const char* part) { return hub::spell_bytes(memory[part].get<std::uint64_t>()); };
+        add("size", fmt::format("{:.0f} million parameters, {}", report["parameters"].get<double>() / 1e6,
+                                plain(report["quantization"])));
+        add("memory", fmt::format("{}: weights {}, a cache of {} tokens {}, computation {}", bytes("total"),
+                                  bytes("weights"), plain(report["context"]), bytes("cache"), bytes("compute")));
+        add("kernels", kernels_in_words(report["kernels"]));
+        add("batch invariance",
+            report["batch_invariant"] == true ? "yes" : "no; near-ties may fall differently in another batch");
+    }
+    if (report["chat_template"] == "none") add("chat template", "none; it may be a base model, for --raw");
+    if (!report["tool_format"].is_null()) {
+        add("tool format", plain(report["tool_format"]) +
+                               (report["tool_format"] == "generic" ? "; no native format fits the template" : ""));
+        add("sample call", plain(report["sample_call"]));
+        const Json& thought = report["reasoning_format"];
+        add("reasoning", thought.is_null() ? "none" : plain(thought["open"]) + " ... " + plain(thought["close"]));
+    }
+    add("sampling", sampling_in_words(report["sampling"]));
+    for (const Json& problem : report["problems"]) add("problem", plain(problem));
+    return text;
+}
+
+}  // namespace
+
+int inspect(const ModelFlags& model, bool json) {
+    const Json report = inspection_of(model);
+    print_result(json ? dump_compact(report) + "\n" : inspection_in_words(report));
+    return exit_success;
+}
+
+}  // namespace surefoot::cli

@@ -1,0 +1,32 @@
+// What running a model would take, found from its graph and the shapes of its tensors. No weight is read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "model/model.h"
+
+namespace surefoot {
+
+struct Footprint {
+    std::uint64_t parameters = 0;
+    std::string quantization;
+
+    // In bytes, on all devices together.
+    std::uint64_t weights = 0;
+    std::uint64_t cache = 0;
+    std::uint64_t compute = 0;
+
+    std::string instruction_set;     // of surefoot's kernels; empty where llama.cpp's do all the work
+    double coverage = 0;             // the share of the matrices' bytes that surefoot's kernels multiply
+    std::vector<std::string> stock;  // what they leave to llama.cpp
+    bool batch_invariant = false;
+};
+
+// For one request at a time in a context of `cells` tokens. The model was loaded without its weights.
+Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells);
+
+}  // namespace surefoot
