@@ -160,7 +160,7 @@ bool is_true_span(const Json& span, const std::wstring& text, const Json& record
 void check_spans(const Case& item, const Json& record, const Json& details, Score& score) {
     const std::wstring text = code_points(item.user_text);
     for (const auto& [pointer, detail] : details.items()) {
-        if (!detail.contains("span") || detail["span"].is_null()) continue;
+        if (!detail.contains("span") || detail["span"].is_null() || detail.contains("message")) continue;
         ++score.spans;
         score.true_spans += is_true_span(detail["span"], text, record, pointer) ? 1 : 0;
     }

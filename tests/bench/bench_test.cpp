@@ -152,6 +152,11 @@ TEST(Scores, ASpanIsTrueIfItsCodePointsSpellTheValue) {
     for (const char* pointer : {"/absent", "no slash"}) EXPECT_FALSE(is_true(pointer, "[2, 10]")) << pointer;
 }
 
+TEST(Scores, ASpanInAnEarlierMessageIsNotCounted) {
+    const Answer answer{.content = R"({"a": "x"})", .fields = R"({"/a": {"span": [0, 1], "message": 0}})"};
+    EXPECT_EQ(score({.user_text = "y"}, answer).spans, 0U);
+}
+
 TEST(Scores, TheAurocIsTheShareOfPairsInTheRightOrder) {
     // Of the six pairs, 0.9 wins two, 0.5 wins one and ties one, and 0.1 wins none.
     EXPECT_EQ(auroc({{0.5, false}, {0.9, true}, {0.1, true}, {0.5, true}, {0.2, false}}), 3.5 / 6);

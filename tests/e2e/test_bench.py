@@ -9,7 +9,8 @@ def test_the_built_in_workloads_give_a_table_a_report_and_a_chart(surefoot, mode
     command = [surefoot, "bench", model, "--limit", "1", "--variants", "default,plain", "--threads", "1"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stderr
-    assert result.stdout.count("| surefoot plain ") == 3
+    # A table of times for each workload, and one of accuracy for the two with expected answers.
+    assert result.stdout.count("| surefoot plain ") == 5
 
     report = json.loads((tmp_path / "surefoot-bench.json").read_text())
     assert [workload["name"] for workload in report["workloads"]] == ["tool_calls", "extraction", "free_text"]
