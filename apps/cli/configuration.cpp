@@ -16,8 +16,8 @@
 #include "base/spelling.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "base/yaml.h"
 #include "cli/console.h"
-#include "constraint/yaml.h"
 
 namespace surefoot::cli {
 namespace {

@@ -10,9 +10,9 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "base/yaml.h"
 #include "constraint/schema.h"
 #include "constraint/schema_file.h"
-#include "constraint/yaml.h"
 #include "protocol/options.h"
 
 namespace surefoot::agent {

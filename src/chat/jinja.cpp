@@ -11,10 +11,10 @@
 #include <jinja/runtime.h>
 #include <json.h>
 
+#include "base/deep_stack.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "constraint/deep_stack.h"
 
 namespace surefoot {
 namespace {

@@ -1,12 +1,7 @@
-find_package(yaml-cpp REQUIRED)
-if(NOT TARGET yaml-cpp::yaml-cpp)  # before 0.8
-    add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
-endif()
-
 surefoot_library(constraint
-    SOURCES deep_stack.cpp guide.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp source_text.cpp
+    SOURCES guide.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp source_text.cpp
             token_tables.cpp
-            canonical.cpp validator.cpp watchdog.cpp yaml.cpp
+            canonical.cpp validator.cpp watchdog.cpp
             gbnf/lexemes.cpp gbnf/parse.cpp gbnf/write.cpp
             regex/char_set.cpp regex/cursor.cpp regex/regex.cpp regex/terminal.cpp
             schema/array_writer.cpp schema/container_passes.cpp schema/dialect.cpp schema/document.cpp
@@ -14,4 +9,4 @@ surefoot_library(constraint
             schema/numbers.cpp schema/object_writer.cpp schema/probe.cpp schema/references.cpp schema/rewriter.cpp
             schema/rules.cpp schema/scalar_writer.cpp schema/shape.cpp schema/value_passes.cpp schema/writer.cpp
     PUBLIC surefoot_model
-    PRIVATE deps::llguidance yaml-cpp::yaml-cpp)
+    PRIVATE deps::llguidance)

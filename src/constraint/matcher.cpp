@@ -9,11 +9,11 @@
 #include <fmt/core.h>
 #include <llguidance.h>
 
+#include "base/deep_stack.h"
+#include "base/lru_cache.h"
 #include "base/utf8.h"
-#include "constraint/deep_stack.h"
 #include "constraint/glue.h"
 #include "constraint/limits.h"
-#include "constraint/recent.h"
 #include "constraint/token_tables.h"
 #include "constraint/watchdog.h"
 
@@ -243,7 +243,7 @@ struct GrammarCompiler::Shared {
     std::shared_ptr<const Vocabulary> vocabulary;
     std::mutex tables_mutex;
     std::shared_ptr<const TokenTables> tables;
-    Recent<Matcher> compiled{64, std::size_t{4} << 20};
+    LruCache<Matcher> compiled{64, std::size_t{4} << 20};
 
     std::shared_ptr<const TokenTables> built_tables() {
         const std::lock_guard lock(tables_mutex);

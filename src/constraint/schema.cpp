@@ -4,12 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "base/deep_stack.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "constraint/deep_stack.h"
+#include "base/lru_cache.h"
 #include "constraint/limits.h"
-#include "constraint/recent.h"
 #include "constraint/schema/explanation.h"
 #include "constraint/schema/writer.h"
 #include "constraint/validator.h"
@@ -85,7 +85,7 @@ struct Schema::Compiled {
 };
 
 Schema Schema::compile(const Json& schema, const SchemaOptions& options) {
-    static Recent<Compiled> recent(1024, limits::schema_bytes);
+    static LruCache<Compiled> recent(1024, limits::schema_bytes);
     const schema::Style style{!options.extra_keys, options.any_order, options.source != nullptr, options.quote};
     const std::string key =
         fmt::format("{:d}{:d}{:d}{:d}{}", style.closed, style.any_order, style.grounded, style.quote, text_of(schema));

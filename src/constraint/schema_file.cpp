@@ -7,9 +7,9 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text_file.h"
+#include "base/yaml.h"
 #include "constraint/limits.h"
 #include "constraint/schema/keywords.h"
-#include "constraint/yaml.h"
 
 namespace surefoot {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "constraint/recent.h"
+#include "base/lru_cache.h"
 #include "model/vocabulary.h"
 
 struct LlgConstraintInit;
@@ -29,7 +29,7 @@ private:
 
     std::shared_ptr<const Vocabulary> vocabulary_;
     // The same few texts are forced again and again, and encoding one costs more than a mask.
-    mutable Recent<Tokens> encoded_{4096, std::size_t{1} << 20};
+    mutable LruCache<Tokens> encoded_{4096, std::size_t{1} << 20};
     std::unique_ptr<LlgTokenizer, void (*)(LlgTokenizer*)> tokenizer_;
 };
 

@@ -7,10 +7,10 @@
 
 #include <fmt/core.h>
 
+#include "base/deep_stack.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/utf8.h"
-#include "constraint/deep_stack.h"
 #include "constraint/glue.h"
 #include "constraint/limits.h"
 #include "constraint/outline.h"

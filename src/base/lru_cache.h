@@ -13,10 +13,10 @@
 namespace surefoot {
 
 template <class Value>
-class Recent {
+class LruCache {
 public:
     // A value is taken to grow with its key, so `key_bytes` bounds the memory. The newest entry always stays.
-    Recent(std::size_t entries, std::size_t key_bytes) : max_entries_(entries), max_bytes_(key_bytes) {}
+    LruCache(std::size_t entries, std::size_t key_bytes) : max_entries_(entries), max_bytes_(key_bytes) {}
 
     // `make` runs outside the lock, so that one slow value holds up no other.
     template <class Make>

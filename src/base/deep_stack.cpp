@@ -1,4 +1,4 @@
-#include "constraint/deep_stack.h"
+#include "base/deep_stack.h"
 
 #include <pthread.h>
 

@@ -1,4 +1,4 @@
-#include "constraint/yaml.h"
+#include "base/yaml.h"
 
 #include <algorithm>
 #include <charconv>
@@ -11,10 +11,13 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/utf8.h"
-#include "constraint/limits.h"
 
 namespace surefoot {
 namespace {
+
+// With aliases written out. They are those of a schema, the largest thing that people write in YAML.
+constexpr std::size_t deepest_yaml = 120;
+constexpr std::size_t most_yaml_bytes = std::size_t{4} << 20;
 
 template <class Number, class... Base>
 std::optional<Json> number_in(std::string_view text, Base... base) {
@@ -56,7 +59,7 @@ public:
     Json convert(const YAML::Node& node, std::size_t depth) {
         // Aliases can repeat a part without end.
         bytes_ += 2 + (node.IsScalar() ? node.Scalar().size() : 0);
-        if (depth > limits::schema_depth || bytes_ > limits::schema_bytes) {
+        if (depth > deepest_yaml || bytes_ > most_yaml_bytes) {
             fail(node.Mark(), "with its aliases written out it is too large or too deep", ErrorCode::TooLarge);
         }
         if (node.IsMap()) return object(node, depth);

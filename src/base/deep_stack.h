@@ -1,5 +1,5 @@
-// llguidance and the validator recurse along a grammar's rules and a schema's references. A long chain would overflow
-// the caller's stack and end the process, so such work gets a stack of its own.
+// llguidance, the validator and Jinja recurse along a grammar's rules, a schema's references and a template's nesting.
+// A long chain would overflow the caller's stack and end the process, so such work gets a stack of its own.
 #pragma once
 
 #include <cstddef>
