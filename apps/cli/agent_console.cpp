@@ -89,7 +89,7 @@ void AgentConsole::show_result(const Json& event) {
     }
     note(event, fmt::format("< {}: {}", status, result));
     if (status == "denied" && !can_ask() && contains(result, "not allowed")) {
-        note(event, fmt::format("there is no terminal to ask on; `--allow {}` gives leave, unless --deny covers it",
+        note(event, fmt::format("there is no terminal to ask on; `--allow {}` permits it, unless --deny covers it",
                                 event.at("name").get<std::string>()));
     }
 }

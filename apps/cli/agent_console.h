@@ -1,4 +1,4 @@
-// Shows an agent's work as it happens, and asks for leave on the terminal.
+// Shows an agent's work as it happens, and asks for permission on the terminal.
 #pragma once
 
 #include <functional>

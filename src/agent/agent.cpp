@@ -79,7 +79,7 @@ Agent::Agent(Options options) : options_(std::move(options)), store_(options_.st
     for (const auto& entry : team_.delegates) toolbox_.add_delegate(entry.second);
 }
 
-// Never leave or servers: what is in a store must not grant or start anything.
+// Never permissions or servers: what is in a store must not grant or start anything.
 void Agent::restore() {
     const std::string id = store_.find(*options_.resume);
     store_.require_own(id);
@@ -138,7 +138,7 @@ void Agent::review_tools(const Loop& loop) const {
         if (std::ranges::none_of(loop.offers(), is_it)) missing.push_back(name);
     }
     if (missing.empty()) return;
-    log(LogLevel::Warning, fmt::format("going on without the tools {}; servers and leave are not stored, so give "
+    log(LogLevel::Warning, fmt::format("going on without the tools {}; servers and permissions are not stored, so give "
                                        "them again",
                                        clip(dump_spaced(missing), 500)));
 }
@@ -172,7 +172,7 @@ Outcome Agent::run(Service& service, const std::optional<std::string>& task, con
                conversation_->transcript().settings() != now.data) {
         conversation_->record({now});
     }
-    run.doubtful = doubtful_calls(store_, *conversation_);
+    run.unconfirmed = unconfirmed_calls(store_, *conversation_);
     try {
         return loop.work(*conversation_, text);
     } catch (const HookFailure& failure) {

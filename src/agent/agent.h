@@ -17,7 +17,7 @@ public:
     Agent(const Agent&) = delete;
     Agent& operator=(const Agent&) = delete;
 
-    // A function of the host, which has leave to run unless it is denied.
+    // A function of the host, which may run unless it is denied.
     void add_tool(Tool tool);
     void set_hook(Hook hook);
 

@@ -45,20 +45,20 @@ std::optional<Outcome> Loop::settle(const Call& call) {
         return refuse(Status::Invalid, "The call was not run: " + violation->message);
     if (const auto reminder = why_needless(transcript(), call, run_.options.limits.repeats, first_turn_))
         return refuse(Status::Repeated, *reminder);
-    const std::optional<std::string> refusal = seek_leave(call, *offer, arguments);
+    const std::optional<std::string> refusal = ask_permission(call, *offer, arguments);
     if (std::optional<Outcome> end = run_.budget.interruption()) return end;
     if (refusal) return refuse(Status::Denied, *refusal);
 
     conversation_->record({{"call", {{"call", call.id}, {"name", call.name}, {"arguments", dump_spaced(arguments)}}}});
-    run_.doubtful.erase(identity_of(call));
+    run_.unconfirmed.erase(identity_of(call));
     return offer->delegate.empty() ? execute(call, *offer, arguments) : delegate(call, *offer, arguments);
 }
 
 // Returns the reason for a refusal.
-std::optional<std::string> Loop::seek_leave(const Call& call, const Offer& offer, const Json& arguments) {
+std::optional<std::string> Loop::ask_permission(const Call& call, const Offer& offer, const Json& arguments) {
     std::optional<Decision> decision = run_.permissions.judge(offer);
-    // No standing leave covers a call that may already have run.
-    const bool may_have_run = offer.delegate.empty() && run_.doubtful.contains(identity_of(call));
+    // No standing permission covers a call that may already have run.
+    const bool may_have_run = offer.delegate.empty() && run_.unconfirmed.contains(identity_of(call));
     if (may_have_run && decision && decision->allowed) decision.reset();
     if (!decision && run_.options.ask) {
         Json fields = fields_of(call, arguments);
@@ -75,7 +75,7 @@ std::optional<std::string> Loop::seek_leave(const Call& call, const Offer& offer
     const auto [allowed, by] = decision.value_or(Decision{false, "nobody"});
     conversation_->record({{"permission", {{"call", call.id}, {"name", call.name}, {"allowed", allowed}, {"by", by}}}});
     if (allowed) return std::nullopt;
-    return may_have_run ? "This call may already have run, so it is not repeated without the user's leave."
+    return may_have_run ? "This call may already have run, so it is not repeated without the user's permission."
                         : "The user has not allowed this call.";
 }
 

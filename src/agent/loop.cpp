@@ -26,8 +26,8 @@ Offers tools_for(const Run& run, const Profile& profile, const Offers& given, st
     return tools;
 }
 
-// A tool that can never get leave only costs tokens and steps. But a model that is shown no tool makes up an answer,
-// while a refused call shows the user what is missing.
+// A tool that can never get permission only costs tokens and steps. But a model that is shown no tool makes up an
+// answer, while a refused call shows the user what is missing.
 Offers worth_showing(const Run& run, const Offers& tools) {
     Offers shown;
     std::ranges::copy_if(tools, std::back_inserter(shown), [&](const Offer* offer) {

@@ -35,7 +35,7 @@ struct Run {
     Permissions& permissions;
     const Hook& hook;
     Budget& budget;
-    std::set<std::string> doubtful;  // see doubtful_calls()
+    std::set<std::string> unconfirmed;  // see unconfirmed_calls()
 };
 
 class Loop {
@@ -65,7 +65,7 @@ private:
     std::optional<Outcome> settle(const Call& call);
     std::optional<Outcome> execute(const Call& call, const Offer& offer, const Json& arguments);
     std::optional<Outcome> delegate(const Call& call, const Offer& offer, const Json& arguments);
-    std::optional<std::string> seek_leave(const Call& call, const Offer& offer, const Json& arguments);
+    std::optional<std::string> ask_permission(const Call& call, const Offer& offer, const Json& arguments);
     void abandon(const Call& call);
     void conclude(const Call& call, const Json& arguments, Status status, Result result);
 

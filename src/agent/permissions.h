@@ -1,4 +1,4 @@
-// Which tools have leave to run. An agent and its delegates share one set, so a delegate never has more.
+// Which tools may run. An agent and its delegates share one set, so a delegate never has more.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +29,7 @@ public:
             return Decision{false, "deny"};
         if (std::ranges::any_of(allow_, [&](const std::string& pattern) { return offer.is_named_by(pattern); }))
             return Decision{true, "allow"};
-        if (offer.has_leave) return Decision{true, "host"};
+        if (offer.preapproved) return Decision{true, "host"};
         if (granted_.contains({offer.tool.server, offer.tool.name})) return Decision{true, "always"};
         return std::nullopt;
     }

@@ -23,17 +23,17 @@ std::string canonical(const Json& value) {
     return text + "]";
 }
 
-void collect_doubts(const Store& store, const std::string& id, const Transcript& transcript, std::size_t first,
-                    std::set<std::string>& doubts) {
+void collect_unconfirmed(const Store& store, const std::string& id, const Transcript& transcript, std::size_t first,
+                         std::set<std::string>& identities) {
     for (std::size_t turn = first; turn < transcript.turns().size(); ++turn) {
         for (const Call& call : transcript.turns()[turn].calls) {
             if (!call.started) continue;
             if (const auto child = store.delegated(id, call.id)) {
-                collect_doubts(store, *child, store.read(*child), 0, doubts);
+                collect_unconfirmed(store, *child, store.read(*child), 0, identities);
             } else if (has_run(call)) {
-                doubts.erase(identity_of(call));
+                identities.erase(identity_of(call));
             } else {
-                doubts.insert(identity_of(call));
+                identities.insert(identity_of(call));
             }
         }
     }
@@ -100,13 +100,13 @@ Messages request_for_answer(const Transcript& transcript) {
     return messages;
 }
 
-std::set<std::string> doubtful_calls(const Store& store, const Conversation& conversation) {
+std::set<std::string> unconfirmed_calls(const Store& store, const Conversation& conversation) {
     const Transcript& transcript = conversation.transcript();
     std::size_t first = transcript.turns().size();
     while (first > 0 && !transcript.is_answer(first - 1)) --first;
-    std::set<std::string> doubts;
-    collect_doubts(store, conversation.id(), transcript, first, doubts);
-    return doubts;
+    std::set<std::string> identities;
+    collect_unconfirmed(store, conversation.id(), transcript, first, identities);
+    return identities;
 }
 
 }  // namespace surefoot::agent

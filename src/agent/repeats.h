@@ -26,6 +26,6 @@ std::size_t idle_replies(const Transcript& transcript);
 Messages request_for_answer(const Transcript& transcript);
 
 // The identities of the calls since the last answer that may or may not have run, delegated ones included.
-std::set<std::string> doubtful_calls(const Store& store, const Conversation& conversation);
+std::set<std::string> unconfirmed_calls(const Store& store, const Conversation& conversation);
 
 }  // namespace surefoot::agent

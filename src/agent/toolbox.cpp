@@ -86,7 +86,7 @@ bool Offer::is_covered_by(const std::string& pattern) const {
            (!tool.server.empty() && matches(pattern, tool.server + "__" + tool.name));
 }
 
-void Toolbox::add(Tool tool, bool has_leave) {
+void Toolbox::add(Tool tool, bool preapproved) {
     const std::string name = tool.name;
     if (name.empty() || plain_name(name) != name) {
         throw Error(ErrorCode::InvalidInput,
@@ -97,7 +97,7 @@ void Toolbox::add(Tool tool, bool has_leave) {
     if (std::ranges::any_of(offers_, takes_name))
         throw Error(ErrorCode::InvalidInput, "there already is a tool named " + name);
     offers_.push_back(blaming("the tool " + name, [&] { return offer_of(std::move(tool)); }));
-    offers_.back().has_leave = has_leave;
+    offers_.back().preapproved = preapproved;
     name_offers();
 }
 

@@ -17,8 +17,8 @@ struct Offer {
     std::string name;       // as the model sees it: the tool's own, unless that is ambiguous
     std::string full_name;  // SERVER__TOOL for a server's tool
     Schema schema;
-    bool has_leave = false;  // the host's own functions and delegation need none
-    std::string delegate;    // the agent that it stands for, if any
+    bool preapproved = false;  // the host's own functions and delegation need no permission
+    std::string delegate;      // the agent that it stands for, if any
 
     // A pattern is a glob. One that grants must not reach an ambiguous name; one that restricts does.
     bool is_named_by(const std::string& pattern) const;
@@ -30,7 +30,7 @@ using Offers = std::vector<const Offer*>;
 class Toolbox {
 public:
     // These two throw for a name that is taken, and for parameters that cannot be enforced.
-    void add(Tool tool, bool has_leave);
+    void add(Tool tool, bool preapproved);
     void add_delegate(const Profile& delegate);
 
     // Starts the servers side by side and adds their tools; those that it has reached before are left alone. A server

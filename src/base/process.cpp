@@ -12,7 +12,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
-#include "base/keeper.h"
+#include "base/reaper.h"
 #include "base/spawn.h"
 
 #ifdef __APPLE__
@@ -75,7 +75,7 @@ struct Process::State {
     std::string queued;
     std::size_t sent = 0;  // of `queued`
     bool closing = false;
-    std::optional<Keeper> keeper;  // until stopped
+    std::optional<Reaper> reaper;  // until stopped
     pid_t id = -1;
     std::optional<Exit> exit;
 };
@@ -87,8 +87,8 @@ Process::Process(const Options& options) : state_(std::make_unique<State>()) {
     State& state = *state_;
     const Pipe& errors = options.merge_errors ? state.out : state.errors;
     state.id = spawn(options, {state.input.reader.get(), state.out.writer.get(), errors.writer.get()},
-                     state.keeper.emplace().mark());
-    state.keeper->watch(state.id);
+                     state.reaper.emplace().mark());
+    state.reaper->watch(state.id);
     state.out.writer.reset();
     state.errors.writer.reset();
     fcntl(state.input.writer.get(), F_SETFL, O_NONBLOCK);
@@ -124,7 +124,7 @@ Process::Output Process::read(milliseconds wait) {
 
 void Process::stop(milliseconds patience) noexcept {
     State& state = *state_;
-    if (!state.keeper || !state.keeper->is_ours()) return;
+    if (!state.reaper || !state.reaper->is_ours()) return;
     close_input();
     state.wait_for_exit(patience);
     if (!state.exit) {
@@ -136,8 +136,8 @@ void Process::stop(milliseconds patience) noexcept {
         state.exit = Exit{true, SIGKILL};
     }
     const bool reaped = state.exit->number < 0;
-    if (reaped) state.keeper->forget_id();
-    state.keeper.reset();
+    if (reaped) state.reaper->forget_id();
+    state.reaper.reset();
     if (!reaped) reap(state.id);
 }
 

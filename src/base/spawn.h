@@ -27,7 +27,7 @@ struct Pipe {
     Descriptor writer;
 };
 
-// A stream of -1 is /dev/null. The child and its descendants carry `mark` for a Keeper to find; zero is none.
+// A stream of -1 is /dev/null. The child and its descendants carry `mark` for a Reaper to find; zero is none.
 pid_t spawn(const Process::Options& options, const std::array<int, 3>& streams, std::uint64_t mark);
 
 struct Exit {

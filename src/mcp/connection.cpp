@@ -66,11 +66,11 @@ bool Connection::is_modern() const { return revision_ == modern_revision; }
 
 Reply Connection::open(const Cancelled& cancelled) {
     // A cancelled call may be holding the server up, and a refusal may mean that it has forgotten the session.
-    if (!revision_.empty() && doubtful_) {
+    if (!revision_.empty() && unanswered_) {
         const Wait wait{Clock::now() + std::min<Clock::duration>(config_.timeout, 2s), cancelled};
         Reply sign = exchange(is_modern() ? "server/discover" : "ping", Json::object(), {}, wait);
         if (sign.kind == Kind::GivenUp) return sign;
-        if (doubtful_) close();
+        if (unanswered_) close();
     }
     if (!revision_.empty()) return {};
 
@@ -91,7 +91,7 @@ Reply Connection::open(const Cancelled& cancelled) {
 void Connection::close() {
     transport_.reset();
     revision_.clear();
-    lost_ = doubtful_ = false;
+    lost_ = unanswered_ = false;
 }
 
 void Connection::restart() {
@@ -200,7 +200,7 @@ Reply Connection::exchange(const std::string& method, Json params, Headers heade
     const Json message{{"jsonrpc", "2.0"}, {"id", ++id_}, {"method", method}, {"params", std::move(params)}};
     noise_.clear();
     lost_ = false;
-    doubtful_ = true;
+    unanswered_ = true;
     transport_->request({dump_compact(message), std::move(headers)});
     Reply reply = await(wait);
     transport_->settle();
@@ -235,7 +235,7 @@ Reply Connection::await(const Wait& wait) {
                 noise_ = std::move(text);
             }
         }
-        doubtful_ = !reply;
+        unanswered_ = !reply;
         if (reply) return std::move(*reply);
         if (arrivals.fault) return reply_of(*arrivals.fault);
         if (wait.cancelled && wait.cancelled())

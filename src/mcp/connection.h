@@ -73,11 +73,11 @@ private:
     const Redactor& redactor_;
     std::unique_ptr<Transport> transport_;
     std::string revision_;
-    std::int64_t id_ = 0;     // of the last request
-    std::string noise_;       // the last thing that was no message, while that request waited
-    bool lost_ = false;       // the transport is of no more use
-    bool doubtful_ = false;   // the last request got no reply
-    bool known_old_ = false;  // the server needed `initialize` the last time, so it is spared the probe
+    std::int64_t id_ = 0;      // of the last request
+    std::string noise_;        // the last thing that was no message, while that request waited
+    bool lost_ = false;        // the transport is of no more use
+    bool unanswered_ = false;  // the last request got no reply
+    bool known_old_ = false;   // the server needed `initialize` the last time, so it is spared the probe
 };
 
 }  // namespace surefoot::mcp

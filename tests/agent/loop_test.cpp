@@ -10,7 +10,7 @@ namespace {
 
 using Outcomes = AgentTest;
 using Calls = AgentTest;
-using Leave = AgentTest;
+using Permission = AgentTest;
 using Hooking = AgentTest;
 using Compaction = AgentTest;
 
@@ -216,7 +216,7 @@ std::string write(const std::string& path) {
     return call("write_file", R"({"path": ")" + path + R"(", "content": "x"})");
 }
 
-TEST_F(Leave, WithNobodyToAskTheAnswerIsNo) {
+TEST_F(Permission, WithNobodyToAskTheAnswerIsNo) {
     script({write("a"), "Finished."});
     start(R"({"builtin_tools": ["write_file"]})", false);
     run();
@@ -225,7 +225,7 @@ TEST_F(Leave, WithNobodyToAskTheAnswerIsNo) {
     EXPECT_THAT(prompts_[1], HasSubstr("Error: The user has not allowed"));
 }
 
-TEST_F(Leave, DenyBeatsAllowAndIsNeverAsked) {
+TEST_F(Permission, DenyBeatsAllowAndIsNeverAsked) {
     for (const bool denied : {true, false}) {
         script({write("a"), "Finished."});
         start(std::string(R"({"builtin_tools": ["write_file"], "ask": true, "allow": ["*"], "deny": [")") +
@@ -238,7 +238,7 @@ TEST_F(Leave, DenyBeatsAllowAndIsNeverAsked) {
     }
 }
 
-TEST_F(Leave, OnceIsForOneCallAndAlwaysForTheRest) {
+TEST_F(Permission, OnceIsForOneCallAndAlwaysForTheRest) {
     script({write("a"), write("b"), write("c"), write("d"), "Finished."});
     start(R"({"builtin_tools": ["write_file"], "ask": true})");
     Texts decisions{"always", "no", "once"};
@@ -252,7 +252,7 @@ TEST_F(Leave, OnceIsForOneCallAndAlwaysForTheRest) {
     EXPECT_FALSE(std::filesystem::exists(folder_.path() / "b"));
 }
 
-TEST_F(Leave, ADeniedCallIsNotAskedAgainUntilTheNextRun) {
+TEST_F(Permission, ADeniedCallIsNotAskedAgainUntilTheNextRun) {
     script({write("a")});
     start(R"({"builtin_tools": ["write_file"], "max_steps": 2})", false);
     run();
@@ -274,7 +274,7 @@ TEST(Patterns, AServersNameGrantsOnlyInTheLongForm) {
     EXPECT_FALSE(offer("search__drop").is_named_by("drop"));
 }
 
-TEST_F(Leave, AToolThatCannotGetLeaveIsNotShown) {
+TEST_F(Permission, AToolThatCannotGetPermissionIsNotShown) {
     script({"Hello."});
     start(R"({"builtin_tools": ["write_file", "read_file", "shell"], "allow": ["*_file"], "deny": ["w*", "note"]})");
     run();

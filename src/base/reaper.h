@@ -11,13 +11,13 @@
 
 namespace surefoot {
 
-class Keeper {
+class Reaper {
 public:
-    Keeper();
-    Keeper(const Keeper&) = delete;
-    Keeper& operator=(const Keeper&) = delete;
+    Reaper();
+    Reaper(const Reaper&) = delete;
+    Reaper& operator=(const Reaper&) = delete;
     // Returns when the killing is done.
-    ~Keeper();
+    ~Reaper();
 
     std::uint64_t mark() const { return mark_; }
     // False in a copy of the host that fork has made, which must leave the original's children alone.

@@ -1,4 +1,4 @@
-#include "base/keeper.h"
+#include "base/reaper.h"
 
 #include <poll.h>
 #include <unistd.h>
@@ -11,13 +11,13 @@
 namespace surefoot {
 namespace {
 
-// Each child has a keeper: a shell that does the killing, because after SIGKILL we cannot. It reads the child's id,
+// Each child has a reaper: a shell that does the killing, because after SIGKILL we cannot. It reads the child's id,
 // and then waits for the id again, or for the end of its input, which means that we have died.
 //
 // Descendants that left the child's process group are found through /proc, by the number $1 that they inherit. It
 // stands in their limit on file locks, which Linux does not enforce and which survives setsid and a new environment.
 // Some sandboxes have no such limit, so it stands in the environment too.
-constexpr const char* keeper_script = R"(
+constexpr const char* reaper_script = R"(
 read -r child
 signal_group() { [ -z "$child" ] || kill "-$1" "-$child"; }
 if read -r line; then child=$line; else signal_group TERM; sleep 0.2; fi
@@ -35,15 +35,15 @@ done
 
 }  // namespace
 
-Keeper::Keeper()
+Reaper::Reaper()
     : owner_(getpid()),
       mark_(random_bits() >> 3U | 1ULL << 61U),
-      id_(spawn({.command = {"/bin/sh", "-c", keeper_script, "keeper", std::to_string(mark_)},
+      id_(spawn({.command = {"/bin/sh", "-c", reaper_script, "reaper", std::to_string(mark_)},
                  .environment = {{"PATH", system_path}},
                  .folder = "/"},
                 {lifeline_.reader.get(), -1, -1}, 0)) {}
 
-Keeper::~Keeper() {
+Reaper::~Reaper() {
     if (!is_ours()) return;
     tell(child_ + "\n\n");
     const Stopwatch clock;
@@ -53,14 +53,14 @@ Keeper::~Keeper() {
     reap(id_);
 }
 
-bool Keeper::is_ours() const { return getpid() == owner_; }
+bool Reaper::is_ours() const { return getpid() == owner_; }
 
-void Keeper::watch(pid_t child) {
+void Reaper::watch(pid_t child) {
     child_ = std::to_string(child);
     tell(child_ + "\n");
 }
 
-void Keeper::tell(std::string_view lines) const {
+void Reaper::tell(std::string_view lines) const {
     [[maybe_unused]] const ssize_t written = ::write(lifeline_.writer.get(), lines.data(), lines.size());
 }
 
