@@ -12,6 +12,7 @@
 #include "cli/interrupts.h"
 #include "cli/line_editor.h"
 #include "cli/session.h"
+#include "cli/standard_input.h"
 #include "constraint/schema_file.h"
 
 namespace surefoot::cli {
@@ -134,7 +135,7 @@ int run_tasks(const ModelFlags& model, const RequestFlags& request, const AgentF
     const int status = session.run(std::nullopt);
     if (can_ask()) return converse(session);
     // A pipe that a script merely left open must not hold it up.
-    return input_is_ready() ? std::max(status, converse(session)) : status;
+    return input_within(0) ? std::max(status, converse(session)) : status;
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "cli/agent_console.h"
 
-#include <poll.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -13,16 +12,12 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/console.h"
+#include "cli/standard_input.h"
 
 namespace surefoot::cli {
 namespace {
 
 constexpr std::size_t line_width = 200;
-
-bool input_within(int milliseconds) {
-    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-    return poll(&input, 1, milliseconds) > 0;
-}
 
 // Byte by byte, so that nothing meant for the line editor is taken.
 std::optional<std::string> read_line(const std::function<bool()>& stopped) {
@@ -42,8 +37,6 @@ std::optional<std::string> read_line(const std::function<bool()>& stopped) {
 }  // namespace
 
 bool can_ask() { return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0; }
-
-bool input_is_ready() { return input_within(0); }
 
 AgentConsole::AgentConsole(std::function<bool()> stopped)
     : stopped_(std::move(stopped)), live_(isatty(STDOUT_FILENO) != 0) {}

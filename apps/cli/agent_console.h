@@ -10,8 +10,6 @@ namespace surefoot::cli {
 
 // Whether somebody can both see a question and answer it.
 bool can_ask();
-// Whether standard input can be read without waiting.
-bool input_is_ready();
 
 class AgentConsole {
 public:

@@ -201,7 +201,7 @@ private:
             return batch_ ? run_batch(model_, request_, *batch_) : run_prompt(model_, request_, prompt_, raw_);
         });
         add_model_flags(run);
-        run.add_option("PROMPT", prompt_, "The text, or - for standard input");
+        run.add_option("PROMPT", prompt_, "The text, or - for standard input; text that is piped in goes before it");
         add_request_flags(run);
         run.add_flag("--raw", raw_, "Continue the prompt, with no chat template")
             ->excludes("--system")

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/display.h"
 #include "cli/session.h"
+#include "cli/standard_input.h"
 
 namespace surefoot::cli {
 

@@ -77,21 +77,6 @@ std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare
     return surefoot::open_service(std::move(options)).service;
 }
 
-std::string read_prompt(const std::optional<std::string>& argument, const RequestFlags& flags) {
-    if (argument && *argument != "-") return *argument;
-    if (!argument && isatty(STDIN_FILENO) != 0) {
-        throw Error(ErrorCode::InvalidInput,
-                    "give a PROMPT, or - to read it from standard input, or use `surefoot chat`");
-    }
-    if (flags.schema == "-" || flags.grammar == "-") {
-        throw Error(ErrorCode::InvalidInput, "the prompt and the constraint cannot both come from standard input");
-    }
-    // Blank lines around the text come from the editor, and would change the answer.
-    const std::string file = read_text_file("-");
-    const std::string_view text = trim_right(file);
-    return std::string(text.substr(text.rfind('\n', text.find_first_not_of(blanks)) + 1));
-}
-
 Number number_of(const std::string& flag, const std::string& text) {
     if (const auto exact = integer_in<std::uint64_t>(text)) return *exact;
     if (const auto exact = integer_in<std::int64_t>(text)) return *exact;

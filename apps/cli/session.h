@@ -17,9 +17,6 @@ ServiceOptions service_options_of(const ModelFlags& flags);
 // Pulls the models if need be.
 std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare_slots);
 
-// The argument itself, or standard input for "-" or for none.
-std::string read_prompt(const std::optional<std::string>& argument, const RequestFlags& flags);
-
 Number number_of(const std::string& flag, const std::string& text);
 LogitBias bias_of(const RequestFlags& flags);
 

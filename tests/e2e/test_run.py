@@ -160,6 +160,45 @@ def test_flags_fill_in_only_what_a_body_lacks(run):
     assert [json.loads(line)["response"]["choices"][0]["text"] for line in out.splitlines()] == ["true", "yes"]
 
 
+def test_a_batch_is_greedy_as_its_help_says_and_system_fills_in(run):
+    def answers(*flags, bodies):
+        lines = "\n".join(json.dumps({"body": body}) for body in bodies).encode()
+        out = run("--batch", "-", "--max-tokens", 12, "--threads", 1, *flags, stdin=lines)[1]
+        responses = [json.loads(line)["response"] for line in out.splitlines()]
+        return [(each["usage"]["prompt_tokens"], each["choices"][0]["message"]["content"]) for each in responses]
+
+    user = {"role": "user", "content": "Invent a name."}
+    bare = {"messages": [user]}
+    pirate, terse = ({"messages": [{"role": "system", "content": text}, user]} for text in ("Be a pirate.", "Hush."))
+    assert "0 is greedy (0)" in run("--help")[1]
+    filled = answers("--system", "Be a pirate.", bodies=[bare, terse])
+    assert filled == answers("--temperature", 0, bodies=[pirate, terse])
+
+
+def test_piped_text_and_the_prompt_both_reach_the_model(run):
+    flags = ["--max-tokens", 12, "--threads", 1]
+    out = run("What is the password?", *flags, stdin="\r\nThe password is tulip.\r\n".encode("utf-16"))[1]
+    assert "tulip" in out
+    assert out == run("The password is tulip.\n\nWhat is the password?", *flags)[1]
+    assert run("Hi", "--schema", "-", *flags, stdin=b'{"const": 7}')[1] == "7\n"
+
+
+def test_a_silent_pipe_and_a_loop_s_own_file_are_left_unread(surefoot, model, tmp_path):
+    command = [surefoot, "run", model, QUESTION, "--choice", "Paris", "--threads", "1"]
+    silent, open_end = os.pipe()
+    done = subprocess.run(command, stdin=silent, capture_output=True, text=True, timeout=600)
+    os.close(silent)
+    os.close(open_end)
+    assert (done.returncode, done.stdout) == (0, "Paris\n")
+    assert "< /dev/null" in done.stderr
+
+    (tmp_path / "lines").write_text("one\ntwo\n")
+    with (tmp_path / "lines").open("rb", buffering=0) as lines:
+        lines.read(4)
+        subprocess.run(command, stdin=lines, capture_output=True, check=True, timeout=600)
+        assert lines.read() == b"two\n"
+
+
 def test_compat_gives_its_verdict(run, model):
     status, out, _ = run(model, "--json", command="compat")
     assert (status, json.loads(out)) == (0, {"compatible": True, "rule": "", "diagnostic": ""})
