@@ -18,34 +18,38 @@
 namespace surefoot::cli {
 namespace {
 
-Json numbers_of(const std::vector<RequestFlag>& numbers) {
-    Json fields = Json::object();
-    for (const RequestFlag& number : numbers) {
-        const auto store = [&](auto value) { fields[number.field] = value; };
+// In the form in which it is merged with an agent's file, and stored with the conversation.
+Json sampling_of(const RequestFlags& request) {
+    Json sampling = Json::object();
+    for (const RequestFlag& number : request.numbers) {
+        const auto store = [&](auto value) { sampling[number.field] = value; };
         if (!number.values.empty()) std::visit(store, number_of(number.flag, number.values.back()));
     }
-    return fields;
+    for (const auto& [token, term] : bias_of(request).terms) sampling["logit_bias"][std::to_string(token)] = term;
+    return sampling;
 }
 
-Json options_of(const RequestFlags& request, const AgentFlags& flags) {
-    const auto text = [](const std::optional<std::string>& value) { return value ? Json(*value) : Json(); };
-    Json options = numbers_of(flags.numbers);
-    Json sampling = numbers_of(request.numbers);
-    for (const auto& [token, term] : bias_of(request).terms) sampling["logit_bias"][std::to_string(token)] = term;
-    if (request.schema) options["schema"] = read_schema_file(*request.schema);
-    if (request.json) options["schema"] = {{"type", "object"}};
-    if (!flags.tools.empty()) options["builtin_tools"] = flags.tools;
-    options.update({{"sampling", sampling},
-                    {"system", text(request.system)},
-                    {"agent", text(flags.agent)},
-                    {"workspace", text(flags.workspace)},
-                    {"mcp_config", flags.mcp_config},
-                    {"allow", flags.allow},
-                    {"deny", flags.deny},
-                    {"ask", can_ask()},
-                    {"require_tool", flags.require_tool},
-                    {"store", text(flags.store)},
-                    {"resume", text(flags.resume)}});
+agent::Options options_of(const RequestFlags& request, const AgentFlags& flags) {
+    if (flags.store == "") throw Error::at("--store", "must name a file");
+    agent::Options options{.system = request.system,
+                           .sampling = sampling_of(request),
+                           .workspace = flags.workspace,
+                           .allow = flags.allow,
+                           .deny = flags.deny,
+                           .ask = can_ask(),
+                           .require_tool = flags.require_tool,
+                           .store = flags.store ? std::filesystem::path(*flags.store) : agent::default_store(),
+                           .resume = flags.resume,
+                           .wording = flag_wording()};
+    for (const auto& [flag, field, values] : flags.numbers) {
+        if (!values.empty()) agent::set_limit(options, field, real_of(flag, values.back()));
+    }
+    for (const std::string& file : flags.mcp_config) agent::add_servers(options, mcp::read_server_file(file));
+    if (flags.agent) options.team = agent::read_team(*flags.agent);
+    if (request.schema) options.schema = read_schema_file(*request.schema);
+    if (request.json) options.schema = {{"type", "object"}};
+    if (!flags.tools.empty()) options.builtin_tools = flags.tools;
+    agent::require_usable(options);
     return options;
 }
 
@@ -124,11 +128,10 @@ int run_tasks(const ModelFlags& model, const RequestFlags& request, const AgentF
               const std::optional<std::string>& argument) {
     const std::optional<std::string> task = argument ? std::optional(read_prompt(argument, request)) : std::nullopt;
     if (task && trim(*task).empty()) throw Error(ErrorCode::InvalidInput, "the task is empty");
-    agent::Options options = agent::read_options(options_of(request, flags));
+    agent::Options options = options_of(request, flags);
     for (const auto& [option, flag] : flags_by_option(request, flags)) {
         if (std::ranges::count(flags.defaulted, flag) > 0) options.defaults.insert(option);
     }
-    options.wording = flag_wording();
     Session session(model, request, std::move(options));
     if (task) return session.run(task);
     if (!flags.resume) return converse(session);

@@ -26,13 +26,6 @@ std::optional<Integer> integer_in(std::string_view text) {
     return fault == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-double real_of(const std::string& flag, const std::string& text) {
-    char* end = nullptr;
-    const double value = std::strtod(text.c_str(), &end);
-    if (text.empty() || *end != '\0') throw Error::at(flag, fmt::format("needs a number, not \"{}\"", text));
-    return value;
-}
-
 std::vector<std::string> choices_of(std::string_view list) {
     std::vector<std::string> choices;
     for (const std::string_view piece : split(list, ',')) {
@@ -75,6 +68,13 @@ std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare
     ServiceOptions options = service_options_of(flags);
     options.engine.spare_slots = spare_slots;
     return surefoot::open_service(std::move(options)).service;
+}
+
+double real_of(const std::string& flag, const std::string& text) {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    if (text.empty() || *end != '\0') throw Error::at(flag, fmt::format("needs a number, not \"{}\"", text));
+    return value;
 }
 
 Number number_of(const std::string& flag, const std::string& text) {

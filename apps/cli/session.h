@@ -17,6 +17,7 @@ ServiceOptions service_options_of(const ModelFlags& flags);
 // Pulls the models if need be.
 std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare_slots);
 
+double real_of(const std::string& flag, const std::string& text);
 Number number_of(const std::string& flag, const std::string& text);
 LogitBias bias_of(const RequestFlags& flags);
 

@@ -158,7 +158,7 @@ Outcome Agent::run(Service& service, const std::optional<std::string>& task, con
     // An interrupted run still records its task, so that it can be resumed.
     if (!budget.interrupted()) {
         if (options_.require_tool && loop.offers().empty())
-            throw Error(ErrorCode::InvalidInput, "require_tool asks for a call, but there is no tool", "require_tool");
+            throw Error::at("require_tool", "asks for a call, but there is no tool");
         if (!text) require_tools_of_open_calls(conversation_->transcript(), loop.tools());
         if (!std::exchange(reviewed_, true)) review_tools(loop);
     }

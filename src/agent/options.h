@@ -1,4 +1,4 @@
-// An agent's options. The command line and the C interface both write them as JSON, so there is one reader.
+// An agent's options. The command line fills them in, and the C interface has them read from JSON.
 #pragma once
 
 #include <chrono>
@@ -46,6 +46,13 @@ struct Options {
     std::optional<std::string> resume;
     Wording wording;  // of the error in a failed outcome
 };
+
+// The next three throw Error, with the option at fault as its param.
+
+// For max_steps and the other limits, and shell_timeout.
+void set_limit(Options& options, const std::string& name, double value);
+void add_servers(Options& options, const std::vector<mcp::ServerConfig>& servers);
+void require_usable(const Options& options);
 
 // It reads the files that the options name, and starts nothing. Throws Error, with the option at fault as its param.
 Options read_options(const Json& given);

@@ -141,5 +141,19 @@ TEST(TextFile, NamesAMissingFileAndAFolder) {
     EXPECT_ERROR(read_text_file(folder.path()), Io, "directory");
 }
 
+TEST(Error, AFrontEndWordsPathsAndLeavesTextAlone) {
+    const auto fail = [] { throw Error(ErrorCode::TooLarge, "the word context is long; raise " + mention("context")); };
+    try {
+        blaming("stop", fail);
+        FAIL();
+    } catch (const Error& error) {
+        EXPECT_STREQ(error.what(), "stop: the word context is long; raise context");
+        const Error worded = error.worded({{"context", "--ctx"}}).worded({{"stop", "--stop"}, {"--ctx", "twice"}});
+        EXPECT_STREQ(worded.what(), "--stop: the word context is long; raise --ctx");
+        EXPECT_EQ(worded.param(), "stop");
+        EXPECT_EQ(worded.code(), ErrorCode::TooLarge);
+    }
+}
+
 }  // namespace
 }  // namespace surefoot
