@@ -180,7 +180,7 @@ def test_piped_text_and_the_prompt_both_reach_the_model(run):
     out = run("What is the password?", *flags, stdin="\r\nThe password is tulip.\r\n".encode("utf-16"))[1]
     assert "tulip" in out
     assert out == run("The password is tulip.\n\nWhat is the password?", *flags)[1]
-    assert run("Hi", "--schema", "-", *flags, stdin=b'{"const": 7}')[1] == "7\n"
+    assert run("Hi", "--schema", "-", *flags, stdin=b'{"const": true}')[1] == "true\n"
 
 
 def test_a_silent_pipe_and_a_loop_s_own_file_are_left_unread(surefoot, model, tmp_path):
