@@ -25,6 +25,9 @@ Json sampling_of(const RequestFlags& request) {
         const auto store = [&](auto value) { sampling[number.field] = value; };
         if (!number.values.empty()) std::visit(store, number_of(number.flag, number.values.back()));
     }
+    for (const auto& [field, value, given] : request.switches) {
+        if (given) sampling[field] = value;
+    }
     for (const auto& [token, term] : bias_of(request).terms) sampling["logit_bias"][std::to_string(token)] = term;
     return sampling;
 }

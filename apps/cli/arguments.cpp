@@ -45,6 +45,20 @@ constexpr std::array<NumberFlag, 11> number_flags{{
     {"--frequency-penalty", "frequency_penalty", "Subtracted for each time that it was"},
     {"--reasoning-budget", "reasoning_budget", "The most tokens of thought; 0 switches thinking off"},
 }};
+struct SwitchName {
+    std::string_view flag;
+    const char* field;
+    const char* help;
+    bool with_tools = true;
+};
+constexpr std::array<SwitchName, 6> switch_flags{{
+    {"--quote", "quote", "Free strings must be passages of the text", false},
+    {"--extra-keys", "extra_keys", "Allow undeclared keys wherever the schema does"},
+    {"--no-describe-schema", "describe_schema", "Do not show the model the schema"},
+    {"--no-null-guesses", "null_guesses", "Keep a value that the model only guessed, where null is allowed"},
+    {"--no-stop-loops", "stop_loops", "Let a model that repeats itself go on"},
+    {"--close-json", "close_json", "Make an answer that is cut short parse", false},
+}};
 constexpr std::array<NumberFlag, 7> agent_flags{{
     {"--max-steps", "max_steps", "Replies for one task (20)"},
     {"--max-total-tokens", "max_total_tokens", "Tokens generated for one task"},
@@ -63,6 +77,8 @@ public:
         app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
         for (const NumberFlag& number : number_flags) request_.numbers.push_back({number.flag, number.field});
         for (const NumberFlag& number : agent_flags) agent_.numbers.push_back({number.flag, number.field});
+        for (const SwitchName& name : switch_flags)
+            request_.switches.push_back({name.field, !name.flag.starts_with("--no-")});
         add_store_commands();
         add_inspect();
         add_run();
@@ -97,7 +113,10 @@ public:
             if (publisher_sampling_) fill_from_publisher(model_.model, request_.numbers);
             return action_();
         } catch (const Error& error) {
-            const Wording request_flags{{"stop", "--stop"}, {"logit_bias", "--logit-bias"}};
+            const Wording request_flags{{"stop", "--stop"},
+                                        {"logit_bias", "--logit-bias"},
+                                        {"quote", "--quote"},
+                                        {"close_json", "--close-json"}};
             throw defaults_.explained(error.worded(flag_wording()).worded(request_flags));
         }
     }
@@ -147,6 +166,14 @@ private:
             ->group("Sampling");
     }
 
+    void add_switches(CLI::App& command, bool with_tools) {
+        for (std::size_t i = 0; i < switch_flags.size(); ++i) {
+            const SwitchName& name = switch_flags.at(i);
+            if (name.with_tools != with_tools) continue;
+            command.add_flag(std::string(name.flag), request_.switches[i].given, name.help)->group("Constraint");
+        }
+    }
+
     // Those that can go with tools.
     void add_reply_flags(CLI::App& command) {
         command.add_option("--system", request_.system, "A system message");
@@ -154,6 +181,7 @@ private:
             ->type_name("FILE")
             ->group("Constraint");
         command.add_flag("--json", request_.json, "Any JSON object")->group("Constraint")->excludes("--schema");
+        add_switches(command, true);
         add_numbers(command, number_flags, request_.numbers, "Sampling");
         add_publisher_flag(command);
         add_list(command, "--logit-bias", request_.logit_bias, "Added to a token's logit; repeatable")
@@ -172,6 +200,7 @@ private:
             constraints.at(i)->group("Constraint")->excludes("--schema")->excludes("--json");
             for (std::size_t j = 0; j < i; ++j) constraints.at(i)->excludes(constraints.at(j));
         }
+        add_switches(command, false);
         add_list(command, "--stop", request_.stop, "Ends the answer before this text; repeatable")->group("Sampling");
         command.add_flag("--trace", request_.trace, "Colour each token by its origin");
     }

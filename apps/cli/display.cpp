@@ -67,6 +67,16 @@ std::string verdict_on_speculation(const Timings& timings, bool speculates) {
     return line;
 }
 
+const char* cause_of(Cut cut) {
+    switch (cut) {
+        case Cut::TokenLimit: return "by --max-tokens";
+        case Cut::Context: return "by the end of the context; raise --ctx";
+        case Cut::StopString: return "by --stop";
+        case Cut::Loop: break;
+    }
+    return "because the model was caught in a loop; if the data really repeats, use --no-stop-loops";
+}
+
 }  // namespace
 
 std::string describe(const Timings& timings, const Engine& engine) {
@@ -109,8 +119,9 @@ void show_answer(Exchange& exchange, const Engine& engine, const RequestFlags& f
     }
     if (print_answer) print_result("\n");
     if (flags.trace) trace.finish();
-    if (answer.finished && answer.finished->reason == Finish::Length)
-        print_note("finish reason: length; the answer was cut short by --max-tokens, --ctx or --stop\n");
+    if (answer.finished && answer.finished->cut)
+        print_note(
+            fmt::format("finish reason: length; the answer was cut short {}\n", cause_of(*answer.finished->cut)));
     if (flags.stats) print_note(describe(exchange.reply().timings(), engine));
 }
 

@@ -30,8 +30,16 @@ struct RequestFlag {
     std::vector<std::string> values;  // as typed; empty if it was not given
 };
 
+// A flag that turns one of a request's switches away from its default.
+struct SwitchFlag {
+    std::string field;
+    bool value = false;
+    bool given = false;
+};
+
 struct RequestFlags {
     std::vector<RequestFlag> numbers;
+    std::vector<SwitchFlag> switches;
     std::vector<std::string> stop;
     std::vector<std::string> logit_bias;  // ID=BIAS
     std::optional<std::string> system;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <utility>
@@ -106,6 +107,9 @@ ChatRequest chat_request_of(const RequestFlags& flags) {
         } else {
             set_number(options, field, number_of(flag, values.back()), flag);
         }
+    }
+    for (const auto& [field, value, given] : flags.switches) {
+        if (given) options.*std::ranges::find(switch_options, field, &SwitchOption::name)->member = value;
     }
     options.sampling.bias = bias_of(flags);
     options.stop = flags.stop;

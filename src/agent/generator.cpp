@@ -6,7 +6,7 @@
 
 #include "agent/repeats.h"
 #include "base/limits.h"
-#include "base/text.h"
+#include "chat/schema_prompt.h"
 
 namespace surefoot::agent {
 namespace {
@@ -47,12 +47,14 @@ Generator::Generator(Service& service, Budget& budget, const Profile& profile, c
     base_.options.max_tokens = default_max_tokens;
     base_.options.stream = true;
     apply_sampling(profile.sampling, base_);
-    std::string system = profile.prompt;
-    if (!profile.schema.is_null()) {
-        system = trim(system + "\n\nGive your final answer as JSON with this schema: " + dump_spaced(profile.schema));
-        base_.options.constraint = {SchemaRule{profile.schema}, "schema"};
+    if (!profile.prompt.empty()) base_.messages.push_back(Message::of(Role::System, profile.prompt));
+    if (!profile.schema.is_null()) base_.options.constraint = {SchemaRule{profile.schema}, "schema"};
+    // Written here, so that the steps without a constraint have it too.
+    if (std::exchange(base_.options.describe_schema, false) && !profile.schema.is_null()) {
+        const Schema schema(profile.schema);
+        const Detail detail = schema.description(Detail::Full).empty() ? Detail::Names : Detail::Full;
+        base_.messages = with_instruction(base_.messages, schema_instruction(schema, detail, true));
     }
-    if (!system.empty()) base_.messages.push_back(Message::of(Role::System, system));
     for (const Offer* offer : offers) {
         base_.tools.push_back(
             {offer->name, offer->tool.description, offer->tool.parameters, "the tool " + offer->name});

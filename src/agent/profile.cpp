@@ -166,9 +166,9 @@ Team read_team(const std::string& name) {
 
 Json read_sampling(Fields& fields) {
     Json sampling = Json::object();
-    for (const char* name :
-         {"max_tokens", "temperature", "seed", "top_k", "top_p", "min_p", "repeat_penalty", "repeat_last_n",
-          "presence_penalty", "frequency_penalty", "logit_bias", "reasoning_budget", "reasoning_effort"}) {
+    for (const char* name : {"max_tokens", "temperature", "seed", "top_k", "top_p", "min_p", "repeat_penalty",
+                             "repeat_last_n", "presence_penalty", "frequency_penalty", "logit_bias", "reasoning_budget",
+                             "reasoning_effort", "extra_keys", "describe_schema", "null_guesses", "stop_loops"}) {
         if (const Json* value = fields.find(name)) sampling[name] = *value;
     }
     return sampling;

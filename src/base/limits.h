@@ -15,6 +15,7 @@ inline constexpr std::size_t choices = 64;  // `n`
 inline constexpr std::size_t stop_strings = 64;
 inline constexpr std::size_t stop_bytes = 1024;
 inline constexpr std::size_t top_logprobs = 20;
-inline constexpr std::size_t retries = 8;  // fresh attempts at a value that the validator refused
+inline constexpr std::size_t retries = 8;          // fresh attempts at a value that the validator refused
+inline constexpr std::size_t repeated_keys = 256;  // times that an answer goes back from a key that it has already
 
 }  // namespace surefoot::limits

@@ -70,15 +70,17 @@ std::string lark_without_calls(const CallSyntax& syntax) {
                        lark_literal(syntax.trigger), lark_literal(syntax.trigger.substr(0, 1)));
 }
 
-CallFormat::CallFormat(const CallSyntax& syntax, const Tools& tools, std::optional<Schema> answer)
+CallFormat::CallFormat(const CallSyntax& syntax, const Tools& tools, std::optional<Schema> answer,
+                       SchemaOptions arguments)
     : syntax_(syntax),
       required_(tools.required),
       parallel_(tools.parallel && !syntax.next.empty()),
       answer_(tools.required ? std::nullopt : std::move(answer)) {
+    arguments.any_order = true;
     for (const Tool& tool : tools.list) {
         if (!tool.callable) continue;
         blaming(tool.path, [&] {
-            tools_.push_back({tool.name, Schema(*tool.parameters), std::nullopt});
+            tools_.push_back({tool.name, Schema(*tool.parameters, arguments), std::nullopt});
             if (syntax.xml) tools_.back().xml.emplace(*tool.parameters);
         });
     }

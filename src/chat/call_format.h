@@ -30,7 +30,8 @@ public:
     };
 
     // With `answer`, a reply without calls is an instance of that schema.
-    CallFormat(const CallSyntax& syntax, const Tools& tools, std::optional<Schema> answer);
+    CallFormat(const CallSyntax& syntax, const Tools& tools, std::optional<Schema> answer,
+               SchemaOptions arguments = {});
 
     std::string lark(const Vocabulary& vocabulary) const;
 

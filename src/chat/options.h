@@ -1,6 +1,7 @@
 // What a chat and a raw prompt share: how to sample, when to stop, and what to enforce.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -45,6 +46,15 @@ struct GenerationOptions {
     bool ignore_eos = false;
 
     std::optional<Constraint> constraint;
+    bool stop_loops = true;  // under a constraint or with tools
+
+    // For an answer under a schema. The first two also hold for the arguments of calls.
+    bool extra_keys = false;      // undeclared keys may come wherever the schema allows them
+    bool quote = false;           // free strings are passages of the user's text
+    bool describe_schema = true;  // the model is shown the schema; never in a raw prompt
+    bool null_guesses = true;     // a value that the model only guessed gives way to null
+    bool field_details = false;   // each value comes with a confidence and a span
+    bool close_json = false;      // an answer that is cut short still parses
 
     std::size_t choices = 1;              // each is what the request gives with the next seed
     std::optional<std::size_t> logprobs;  // with this many alternatives
@@ -54,6 +64,21 @@ struct GenerationOptions {
     bool use_cache = true;
     std::string prediction;  // text that the answer is expected to repeat
 };
+
+// The options that are true or false, by the names that they have in every front end.
+struct SwitchOption {
+    std::string_view name;
+    bool GenerationOptions::* member;
+};
+inline constexpr std::array<SwitchOption, 7> switch_options{{
+    {"quote", &GenerationOptions::quote},
+    {"extra_keys", &GenerationOptions::extra_keys},
+    {"describe_schema", &GenerationOptions::describe_schema},
+    {"null_guesses", &GenerationOptions::null_guesses},
+    {"stop_loops", &GenerationOptions::stop_loops},
+    {"field_details", &GenerationOptions::field_details},
+    {"close_json", &GenerationOptions::close_json},
+}};
 
 // A seed has more digits than a double holds.
 using Number = std::variant<double, std::int64_t, std::uint64_t>;

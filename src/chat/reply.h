@@ -53,6 +53,8 @@ struct Finished {
     Finish reason = Finish::Stop;
     Usage usage;
     Timings timings;
+    std::optional<Cut> cut;
+    std::optional<std::vector<FieldDetail>> fields;  // on request, for a complete answer
 };
 
 struct ReplyEvent {

@@ -9,9 +9,12 @@
 #include "base/fields.h"
 #include "base/limits.h"
 #include "base/random.h"
+#include "base/utf8.h"
 #include "chat/continuation.h"
+#include "chat/evidence.h"
 #include "chat/history.h"
 #include "chat/markup.h"
+#include "chat/schema_prompt.h"
 #include "chat/schema_shape.h"
 #include "constraint/lark.h"
 #include "sampling/logits_processor.h"
@@ -56,11 +59,11 @@ struct Lowered {
     std::optional<Schema> schema;
 };
 
-Lowered lower(const Constraint& constraint) {
+Lowered lower(const Constraint& constraint, const SchemaOptions& options) {
     Lowered lowered{constraint.path};
     blaming(constraint.path, [&] {
         if (const auto* rule = std::get_if<SchemaRule>(&constraint.rule))
-            lowered.lark = "start: " + lowered.schema.emplace(rule->schema).lark() + "\n";
+            lowered.lark = "start: " + lowered.schema.emplace(rule->schema, options).lark() + "\n";
         if (const auto* rule = std::get_if<RegexRule>(&constraint.rule)) lowered.lark = lark_from_regex(rule->pattern);
         if (const auto* rule = std::get_if<ChoiceRule>(&constraint.rule))
             lowered.lark = lark_from_choices(rule->choices);
@@ -115,32 +118,45 @@ RequestCompiler::RequestCompiler(std::shared_ptr<const Vocabulary> vocabulary, c
 CompiledRequest RequestCompiler::compile(const ChatRequest& chat) const {
     const Tools tools = tools_of(chat);
     Request request = unconstrained(chat.options);
-    CompiledRequest compiled{.choices_per_prompt = chat.options.choices,
-                             .calls = constrain(chat.options, tools, request)};
-    write_prompt(chat, tools, request);
+    require_room(text_bytes_in(chat.messages));
+    const std::vector<SourceText::Message> source = source_of(chat.messages);
+    const Constrained constrained = constrain(chat.options, tools, &source, request);
+    const auto prompt_with = [&](const std::string& instruction) {
+        write_prompt(chat, instruction, tools, request);
+        return request.prompt;
+    };
+    request.prompt =
+        constrained.answer && chat.options.describe_schema && !tools.required
+            ? prompt_describing(*constrained.answer, tools.shown, context_length_, request.max_tokens, prompt_with)
+            : prompt_with("");
+    request.stable_length = stable_length_of(request.prompt, *vocabulary_, template_for(tools).reasoning());
+    CompiledRequest compiled{.choices_per_prompt = chat.options.choices, .calls = constrained.calls};
     add_choices(std::move(request), compiled);
     return compiled;
 }
 
 CompiledRequest RequestCompiler::compile(const CompletionRequest& completion) const {
-    Request request = compile(completion.options);
     CompiledRequest compiled{.choices_per_prompt = completion.options.choices};
     if (completion.prompts.empty()) throw Error::at("prompt", "is required");
     if (completion.prompts.size() * compiled.choices_per_prompt > limits::choices)
         throw Error::at("prompt", fmt::format("asks for more than {} choices", limits::choices), ErrorCode::TooLarge);
     for (const auto& prompt : completion.prompts) {
         const auto* text = std::get_if<std::string>(&prompt);
+        Request request = unconstrained(completion.options);
         request.prompt = text != nullptr ? encode(*text) : std::get<Tokens>(prompt);
         if (!std::ranges::all_of(request.prompt, [this](Token token) { return vocabulary_->contains(token); }))
             throw Error::at("prompt", fmt::format("must have token ids below {}", vocabulary_->size()));
-        add_choices(request, compiled);
+        const std::vector<SourceText::Message> source{
+            {text != nullptr ? *text : to_valid_utf8(vocabulary_->decode(request.prompt))}};
+        constrain(completion.options, {}, &source, request);
+        add_choices(std::move(request), compiled);
     }
     return compiled;
 }
 
 Request RequestCompiler::compile(const GenerationOptions& options) const {
     Request request = unconstrained(options);
-    constrain(options, {}, request);
+    constrain(options, {}, nullptr, request);
     return request;
 }
 
@@ -163,20 +179,25 @@ Request RequestCompiler::unconstrained(const GenerationOptions& options) const {
     return request;
 }
 
-std::shared_ptr<const CallFormat> RequestCompiler::constrain(const GenerationOptions& options, const Tools& tools,
-                                                             Request& request) const {
+RequestCompiler::Constrained RequestCompiler::constrain(const GenerationOptions& options, const Tools& tools,
+                                                        const std::vector<SourceText::Message>* source,
+                                                        Request& request) const {
+    require_fitting_switches(options, tools.any_callable(), source != nullptr);
+    SchemaOptions style{.extra_keys = options.extra_keys, .quote = options.quote};
+    if (source != nullptr && (options.constraint || tools.any_callable()))
+        style.source = std::make_shared<const SourceText>(*source);
     std::optional<Lowered> lowered;
     if (options.constraint) {
-        lowered = lower(*options.constraint);
+        lowered = lower(*options.constraint, style);
         if (const auto* rule = std::get_if<SchemaRule>(&options.constraint->rule))
             collect_keys(rule->schema, request.hints.keys);
     }
+    const std::optional<Schema> answer = lowered ? lowered->schema : std::nullopt;
     std::shared_ptr<const CallFormat> calls;
     if (tools.any_callable()) {
         if (lowered && !lowered->schema)
             throw Error::at(lowered->path, "cannot be combined with tools; use a JSON schema", ErrorCode::Unsupported);
-        calls = std::make_shared<const CallFormat>(template_for(tools).call_syntax(), tools,
-                                                   lowered ? lowered->schema : std::nullopt);
+        calls = std::make_shared<const CallFormat>(template_for(tools).call_syntax(), tools, answer, style);
         lowered = Lowered{"tools", calls->lark(*vocabulary_)};
         request.check = [calls](std::string_view reply) { return calls->check(reply); };
         request.settled = [calls](std::string_view reply) { return calls->settled(reply); };
@@ -184,25 +205,27 @@ std::shared_ptr<const CallFormat> RequestCompiler::constrain(const GenerationOpt
             if (tool.callable) collect_keys(*tool.parameters, request.hints.keys);
         }
     } else if (lowered && lowered->schema) {
-        request.check = [schema = *lowered->schema](std::string_view answer) { return schema.check(answer); };
+        request.check = [schema = *lowered->schema](std::string_view text) { return schema.check(text); };
         if (!lowered->schema->exact()) request.settled = [](std::string_view /*answer*/) { return std::size_t{0}; };
+        request.json = json_rules_of(options, style.source);
     } else if (!lowered && tools.limited) {
         lowered = Lowered{"tools", lark_without_calls(template_for(tools).call_syntax())};
     }
-    if (!lowered) return nullptr;
+    if (!lowered) return {};
+    request.stop_loops = options.stop_loops;
     if (options.ignore_eos) throw Error::at("ignore_eos", "cannot be combined with a constraint or tools");
     request.grammar =
         blaming(lowered->path, [&] { return std::make_shared<const Matcher>(compiler_.compile(lowered->lark)); });
-    return calls;
+    return {calls, answer};
 }
 
-void RequestCompiler::write_prompt(const ChatRequest& chat, const Tools& tools, Request& request) const {
-    Json history = history_of(chat.messages, tools);
-    if (history.empty()) throw Error::at("messages", "must hold at least one message");
+void RequestCompiler::write_prompt(const ChatRequest& chat, const std::string& instruction, const Tools& tools,
+                                   Request& request) const {
+    Json history = history_of(with_instruction(chat.messages, instruction), tools);
+    if (history.empty() || chat.messages.empty()) throw Error::at("messages", "must hold at least one message");
     if (chat.continue_final_message) mark_continuation(chat, history);
     Thinking thinking = chat.thinking;
     const Json variables = template_variables_of(chat, thinking);
-    require_room(text_bytes_in(chat.messages));
 
     const ChatTemplate& chosen = template_for(tools);
     std::string prompt = blaming("messages", [&] { return chosen.render(history, tools, variables); });
@@ -212,7 +235,6 @@ void RequestCompiler::write_prompt(const ChatRequest& chat, const Tools& tools, 
         request.reasoning = begin_thinking(*chosen.reasoning(), thinking, prompt);
     }
     request.prompt = encode(prompt);
-    request.stable_length = stable_length_of(request.prompt, *vocabulary_, chosen.reasoning());
 }
 
 const ChatTemplate& RequestCompiler::template_for(const Tools& tools) const {

@@ -43,9 +43,15 @@ public:
 
 private:
     Request unconstrained(const GenerationOptions& options) const;
-    std::shared_ptr<const CallFormat> constrain(const GenerationOptions& options, const Tools& tools,
-                                                Request& request) const;
-    void write_prompt(const ChatRequest& chat, const Tools& tools, Request& request) const;
+    struct Constrained {
+        std::shared_ptr<const CallFormat> calls;
+        std::optional<Schema> answer;
+    };
+    // `source` is null where there is no text.
+    Constrained constrain(const GenerationOptions& options, const Tools& tools,
+                          const std::vector<SourceText::Message>* source, Request& request) const;
+    void write_prompt(const ChatRequest& chat, const std::string& instruction, const Tools& tools,
+                      Request& request) const;
     const ChatTemplate& template_for(const Tools& tools) const;
     Tokens encode(const std::string& prompt) const;
 

@@ -4,7 +4,8 @@ surefoot_library(constraint
             canonical.cpp validator.cpp watchdog.cpp
             gbnf/lexemes.cpp gbnf/parse.cpp gbnf/write.cpp
             regex/char_set.cpp regex/cursor.cpp regex/regex.cpp regex/terminal.cpp
-            schema/array_writer.cpp schema/container_passes.cpp schema/dialect.cpp schema/document.cpp
+            schema/array_writer.cpp schema/container_passes.cpp schema/description.cpp
+            schema/dialect.cpp schema/document.cpp
             schema/emptiness.cpp schema/explanation.cpp schema/formats.cpp schema/keywords.cpp schema/logic_passes.cpp
             schema/numbers.cpp schema/object_writer.cpp schema/probe.cpp schema/references.cpp schema/rewriter.cpp
             schema/rules.cpp schema/scalar_writer.cpp schema/shape.cpp schema/value_passes.cpp schema/writer.cpp

@@ -21,6 +21,11 @@ const TokenMask* Guide::mask() { return examine().mask.get(); }
 
 std::optional<Token> Guide::forced() { return examine().forced; }
 
+std::optional<Matcher> Guide::matcher() {
+    if (!grammar_ || here().phase != Phase::Answer) return std::nullopt;
+    return matcher_at(here().spoken);
+}
+
 const Guide::Place& Guide::examine() {
     if (here().examined) return here();
     std::optional<TokenMask> allowed = allowed_here();

@@ -35,6 +35,9 @@ public:
     // The next token, where there is no choice but among end tokens.
     std::optional<Token> forced();
 
+    // A copy of the grammar's matcher, once the answer has begun.
+    std::optional<Matcher> matcher();
+
     // Moves past a token that the mask allows and that is not an end token.
     void advance(Token token);
     std::size_t position() const { return at_; }

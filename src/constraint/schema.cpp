@@ -1,5 +1,7 @@
 #include "constraint/schema.h"
 
+#include <array>
+#include <mutex>
 #include <utility>
 
 #include <fmt/format.h>
@@ -10,6 +12,7 @@
 #include "base/log.h"
 #include "base/lru_cache.h"
 #include "constraint/limits.h"
+#include "constraint/schema/description.h"
 #include "constraint/schema/explanation.h"
 #include "constraint/schema/writer.h"
 #include "constraint/validator.h"
@@ -64,6 +67,9 @@ struct Schema::Compiled {
     bool names_passages = false;
     bool names_years = false;
     std::string contradiction;
+    // Each is written on first use.
+    mutable std::array<std::once_flag, 3> described;
+    mutable std::array<std::string, 3> descriptions;
 
     Compiled(const Json& schema, schema::Style style)
         : document(schema), validator(validator_for(document)), warnings(warnings_about(document)) {
@@ -120,6 +126,15 @@ Schema::Schema(const Json& schema, const SchemaOptions& options) : Schema(compil
 const std::string& Schema::contradiction() const { return compiled_->contradiction; }
 
 const std::string& Schema::lark() const { return *lark_; }
+
+const std::string& Schema::description(Detail detail) const {
+    const auto index = static_cast<std::size_t>(detail);
+    std::call_once(compiled_->described.at(index), [&] {
+        with_deep_stack(compiled_->document.reference_depth() * 8,
+                        [&] { compiled_->descriptions.at(index) = description_of(compiled_->document, detail); });
+    });
+    return compiled_->descriptions.at(index);
+}
 
 bool Schema::exact() const { return compiled_->loosened.empty() && !compiled_->document.circular(); }
 

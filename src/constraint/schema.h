@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,6 +28,9 @@ struct Enforcement {
     std::string keyword;
     bool by_mask = true;  // if not, the mask enforces it in part at most, and it is checked afterwards
 };
+
+// How much a description of a schema says, from most to least.
+enum class Detail : std::uint8_t { Full, Types, Names };
 
 // How an answer is written. Only the mask follows these; check() judges by the schema alone.
 struct SchemaOptions {
@@ -55,6 +59,9 @@ public:
     // A self-contained Lark expression that compiles and matches one instance, written with ", " and ": " and with no
     // whitespace around it. It may span several lines, and stands in a rule, not in a terminal.
     const std::string& lark() const;
+
+    // For the model to read after "Answer with ". Empty if there is nothing to say, or too much at this detail.
+    const std::string& description(Detail detail) const;
 
     // Whether the mask alone enforces every keyword. Even then a text can fail check(), by repeating a key.
     bool exact() const;

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <set>
 #include <span>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -153,6 +154,12 @@ std::vector<Place> places_of_number(double value, Chunks chunks) {
     return places;
 }
 
+std::vector<Place> places_of(const Json& value, Chunks chunks, bool ignore_case) {
+    if (value.is_number()) return places_of_number(value.get<double>(), chunks);
+    if (!value.is_string()) return {};
+    return places_of_string(value.get_ref<const std::string&>(), chunks, ignore_case);
+}
+
 // How many chunks before the place a word of the key stands, up to a bound.
 std::size_t distance_from_label(const Place& place, Chunks chunks, Chunks key) {
     constexpr std::size_t farthest = 12;
@@ -171,13 +178,13 @@ struct SourceText::Chunked {
     std::vector<std::vector<Chunk>> texts;
 };
 
-SourceText::SourceText(std::vector<std::string> texts) : texts_(std::move(texts)) {}
+SourceText::SourceText(std::vector<Message> messages) : messages_(std::move(messages)) {}
 SourceText::~SourceText() = default;
 
 const SourceText::Chunked& SourceText::chunked() const {
     std::call_once(once_, [this] {
         auto chunked = std::make_unique<Chunked>();
-        for (const std::string& text : texts_) chunked->texts.push_back(chunks_of(text));
+        for (const Message& message : messages_) chunked->texts.push_back(chunks_of(message.text));
         chunked_ = std::move(chunked);
     });
     return *chunked_;
@@ -185,9 +192,10 @@ const SourceText::Chunked& SourceText::chunked() const {
 
 std::string SourceText::passages() const {
     std::string choices = R"("")";
-    for (const Chunks chunks : chunked().texts) {
+    for (std::size_t index = 0; index < messages_.size(); ++index) {
+        if (!messages_[index].quotable) continue;
         Json escaped = Json::array();
-        for (const Chunk& chunk : chunks) {
+        for (const Chunk& chunk : chunked().texts[index]) {
             const std::string quoted = dump_compact(chunk.text);
             escaped.push_back(quoted.substr(1, quoted.size() - 2));
         }
@@ -218,21 +226,24 @@ std::vector<int> SourceText::years() const {
 }
 
 std::optional<Span> SourceText::locate(const Json& value, std::string_view key, bool ignore_case) const {
-    if (!value.is_string() && !value.is_number()) return std::nullopt;
     const std::vector<Chunk> key_words = chunks_of(key);
-    for (std::size_t index = texts_.size(); index-- > 0;) {
+    bool last = true;
+    for (std::size_t index = messages_.size(); index-- > 0;) {
+        if (!messages_[index].quotable) continue;
+        const std::optional<std::size_t> message = std::exchange(last, false) ? std::nullopt : std::optional(index);
         const Chunks chunks = chunked().texts[index];
-        const auto* string = value.get_ptr<const std::string*>();
-        std::vector<Place> places = string != nullptr ? places_of_string(*string, chunks, false)
-                                                      : places_of_number(value.get<double>(), chunks);
-        if (places.empty() && string != nullptr && ignore_case) places = places_of_string(*string, chunks, true);
+        std::vector<Place> places = places_of(value, chunks, false);
+        if (places.empty() && ignore_case) places = places_of(value, chunks, true);
         if (places.empty()) continue;
         const Place best = std::ranges::min(
             places, {}, [&](const Place& place) { return distance_from_label(place, chunks, key_words); });
-        return Span{chunks[best.first].begin, chunks[best.last - 1].end,
-                    index + 1 < texts_.size() ? std::optional(index) : std::nullopt};
+        return Span{chunks[best.first].begin, chunks[best.last - 1].end, message};
     }
     return std::nullopt;
+}
+
+bool SourceText::mentions(const Json& value) const {
+    return std::ranges::any_of(chunked().texts, [&](Chunks chunks) { return !places_of(value, chunks, true).empty(); });
 }
 
 }  // namespace surefoot

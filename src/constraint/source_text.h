@@ -1,4 +1,4 @@
-// The text that an answer is drawn from: what the user wrote. It gives the passages that a quoted string may be, the
+// The messages that an answer is drawn from. It gives the passages that a quoted string may be, the
 // years that a date may have, and the place where a value stands. Safe to share between threads.
 //
 // A run of white space counts as one space, so a passage may cross a line end.
@@ -16,19 +16,23 @@
 
 namespace surefoot {
 
-// Unicode code points of one of the texts. The end is exclusive.
+// Unicode code points of one message. The end is exclusive.
 struct Span {
     std::size_t begin = 0;
     std::size_t end = 0;
-    std::optional<std::size_t> earlier_text;  // its index, unless it is the last
+    std::optional<std::size_t> message;  // its index, unless it is the last that can be quoted
 
     bool operator==(const Span&) const = default;
 };
 
 class SourceText {
 public:
-    // One valid UTF-8 text for each of the user's messages.
-    explicit SourceText(std::vector<std::string> texts);
+    struct Message {
+        std::string text;      // valid UTF-8
+        bool quotable = true;  // passages and spans come from it; instructions and the model's own words are not
+    };
+
+    explicit SourceText(std::vector<Message> messages);
     SourceText(const SourceText&) = delete;
     SourceText& operator=(const SourceText&) = delete;
     ~SourceText();
@@ -44,12 +48,14 @@ public:
     // Where a string, or a number in any usual spelling, stands. Of several places it takes the nearest after the words
     // of `key`, or else the first.
     std::optional<Span> locate(const Json& value, std::string_view key, bool ignore_case) const;
+    // Whether it stands in any message, in either case.
+    bool mentions(const Json& value) const;
 
 private:
     struct Chunked;
     const Chunked& chunked() const;
 
-    std::vector<std::string> texts_;
+    std::vector<Message> messages_;
     // Made on first use, since most requests ask nothing of the text.
     mutable std::once_flag once_;
     mutable std::unique_ptr<const Chunked> chunked_;

@@ -1,4 +1,4 @@
 surefoot_library(engine
-    SOURCES detours.cpp engine.cpp load.cpp manual_sequence.cpp prefix_cache.cpp scheduler.cpp sequence.cpp step.cpp
-            ticket.cpp
+    SOURCES backtracker.cpp closers.cpp engine.cpp field_details.cpp guesses.cpp json_answer.cpp load.cpp loop_detector.cpp
+            manual_sequence.cpp prefix_cache.cpp scheduler.cpp sequence.cpp step.cpp ticket.cpp
     PUBLIC surefoot_speculative)

@@ -14,6 +14,7 @@
 #include "constraint/guide.h"
 #include "constraint/matcher.h"
 #include "constraint/schema.h"
+#include "engine/json_rules.h"
 #include "sampling/sampling.h"
 #include "speculative/hints.h"
 
@@ -34,6 +35,8 @@ struct Request {
     std::shared_ptr<const Matcher> grammar;  // at its start
     // Judges a finished answer on what the grammar cannot enforce.
     std::function<std::optional<Violation>(std::string_view answer)> check;
+    std::optional<JsonRules> json;  // where the answer is one JSON value
+    bool stop_loops = false;
 
     bool stream = false;
     // How many bytes of an unfinished answer may be streamed, since check() will not ask to change them. By default

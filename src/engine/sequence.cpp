@@ -1,15 +1,24 @@
 #include "engine/sequence.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "engine/closers.h"
+#include "engine/field_details.h"
+#include "engine/guesses.h"
 #include "sampling/logits.h"
 
 namespace surefoot {
+namespace {
+
+constexpr std::string_view null_piece = " null";
+
+}  // namespace
 
 void require_known(TokenSpan tokens, const Vocabulary& vocabulary, const std::string& param) {
     for (const Token token : tokens) {
@@ -47,37 +56,64 @@ bool Sequence::needs_every_row(const LogitsProcessor& processor) const {
 Generated Sequence::select(std::span<float> logits, const LogitsProcessor& processor) {
     const Sampling& sampling = request_->sampling;
     std::vector<float> raw;
-    if (request_->logprobs) raw.assign(logits.begin(), logits.end());
+    const bool weighs = needs_odds();
+    if (request_->logprobs || weighs) raw.assign(logits.begin(), logits.end());
 
     sampling.penalties.apply(logits, tokens_, request_->prompt.size());
     sampling.bias.apply(logits);
     processor(logits, tokens_);
     require_numbers(logits);
-    if (const TokenMask* allowed = guide_.mask()) apply_mask(logits, *allowed);
+    if (const TokenMask* allowed = guide_.mask()) {
+        if (request_->check) mask_unmeant_closers(logits, *allowed, guide_.answer(false), *vocabulary_);
+        apply_mask(logits, *allowed);
+    }
     const std::size_t position = generated_.size();
-    Generated pick{.token = request_->check ? detours_.select(logits, position, sampling.sampler, *vocabulary_)
+    Generated pick{.token = request_->check ? backtracker_.select(logits, position, sampling.sampler, *vocabulary_)
                                             : sampling.sampler.select(logits, position)};
 
+    const float total = raw.empty() ? 0 : log_sum_exp(raw);
     if (request_->logprobs) {
-        const float total = log_sum_exp(raw);
         pick.logprob = raw[static_cast<std::size_t>(pick.token)] - total;
         pick.alternatives = best_tokens(raw, *request_->logprobs);
         for (ScoredToken& alternative : pick.alternatives) alternative.score -= total;
     }
+    if (weighs) pick.odds = odds_at(raw, total, pick.token);
     return pick;
+}
+
+bool Sequence::needs_odds() {
+    if (!request_->json || guide_.forced()) return false;
+    if (request_->json->details || null_at_) return true;
+    const std::optional<Token> null = null_token();
+    return request_->json->null_guesses && null && guide_.mask() != nullptr && guide_.mask()->has(*null);
+}
+
+// Where a member's value comes next.
+std::optional<Token> Sequence::null_token() const {
+    return json_.wants_member_value() ? vocabulary_->find(null_piece) : std::nullopt;
+}
+
+// It overwrites the logits.
+Odds Sequence::odds_at(std::span<float> raw, float total, Token picked) {
+    if (const TokenMask* allowed = guide_.mask()) apply_mask(raw, *allowed);
+    Odds odds{.chosen = raw[static_cast<std::size_t>(picked)] - total, .allowed = log_sum_exp(raw) - total};
+    if (const std::optional<Token> null = null_token()) odds.null = raw[static_cast<std::size_t>(*null)] - total;
+    return odds;
 }
 
 void Sequence::append(Generated token, const LogitsProcessor& processor) {
     const bool ends_turn = vocabulary_->is_end(token.token);
-    if (!ends_turn) guide_.advance(token.token);
-    guide_.settle();
-    tokens_.push_back(token.token);
-    generated_.push_back(std::move(token));
+    push(std::move(token));
+    if (request_->json && !ends_turn) follow_json(!processor);
 
+    const TokenSpan prompt = request_->prompt;
     if (meets_stop_string(ends_turn || room() == 0)) {
         const std::string_view kept = guide_.answer(true).substr(0, cut_);
-        const bool valid = guide_.is_complete(cut_) && !(request_->check && request_->check(kept));
-        finish_ = valid ? Finish::Stop : Finish::Length;
+        if (guide_.is_complete(cut_) && !(request_->check && request_->check(kept))) {
+            finish_ = Finish::Stop;
+        } else {
+            cut_short(Cut::StopString);
+        }
     } else if (ends_turn) {
         conclude(!processor);
     } else if (room() == 0) {
@@ -86,10 +122,58 @@ void Sequence::append(Generated token, const LogitsProcessor& processor) {
         if (next && vocabulary_->is_end(*next)) {
             conclude(!processor);
         } else {
-            finish_ = Finish::Length;
+            cut_short(limit_ == request_->max_tokens ? Cut::TokenLimit : Cut::Context);
+        }
+    } else if (request_->stop_loops &&
+               loops_.is_looping(prompt, tokens().subspan(prompt.size()), room(), guide_, *vocabulary_)) {
+        cut_short(Cut::Loop);
+    }
+    if (request_->stream && !finish_) exposed_ = std::max(exposed_, streamable());
+}
+
+void Sequence::push(Generated token) {
+    if (!vocabulary_->is_end(token.token)) guide_.advance(token.token);
+    guide_.settle();
+    tokens_.push_back(token.token);
+    generated_.push_back(std::move(token));
+}
+
+void Sequence::go_back(std::size_t position) {
+    ++backtracks_;
+    guide_.go_back(position);
+    generated_.resize(position);
+    tokens_.resize(request_->prompt.size() + position);
+    searched_ = guide_.answer(false).size();
+    null_at_.reset();
+    json_ = {};
+    if (request_->json) json_.follow(guide_.answer(false));
+}
+
+void Sequence::follow_json(bool may_backtrack) {
+    const JsonRules& rules = *request_->json;
+    const JsonAnswer::News news = json_.follow(guide_.answer(false));
+    // After a retry, null may be the very thing that the validator refused.
+    if (rules.null_guesses && may_backtrack && retries_ == 0 && std::isfinite(generated_.back().odds.null))
+        null_at_ = null_at_.value_or(generated_.size() - 1);
+    if (null_at_ && news.value) {
+        const std::size_t position = *null_at_;
+        const std::string_view value = guide_.answer(false).substr(0, news.value->end).substr(news.value->begin);
+        if (is_guess(value, std::span(generated_).subspan(position), rules)) {
+            Generated null = std::move(generated_[position]);
+            null.token = vocabulary_->find(null_piece).value_or(0);
+            null.origin = Origin::Sampled;
+            null.logprob = null.odds.chosen = null.odds.null;
+            backtracker_.forget(position);
+            go_back(position);
+            push(std::move(null));
+            json_.follow(guide_.answer(false));
+            return;
         }
     }
-    if (request_->stream) exposed_ = std::max(exposed_, answer().size());
+    if (null_at_ && (news.value || !json_.within_value() || generated_.size() - *null_at_ >= longest_guess))
+        null_at_.reset();
+    if (news.repeated_key && may_backtrack && repeated_keys_++ < limits::repeated_keys)
+        backtrack(news.repeated_key->begin, news.repeated_key->end);
 }
 
 bool Sequence::meets_stop_string(bool finished) {
@@ -105,16 +189,28 @@ void Sequence::conclude(bool may_retry) {
     const std::optional<Violation> violation = request_->check ? request_->check(guide_.answer(true)) : std::nullopt;
     if (!violation) {
         finish_ = Finish::Stop;
-    } else if (!may_retry || retries() == limits::retries || !retry(*violation)) {
+    } else if (may_retry && retries_ < limits::retries && backtrack(violation->begin, violation->end)) {
+        ++retries_;
+    } else {
         throw Error(ErrorCode::InvalidAnswer,
                     fmt::format("the model gave no valid answer in {} attempt{}: {}", retries() + 1,
                                 retries() == 0 ? "" : "s", violation->message));
     }
 }
 
-bool Sequence::retry(const Violation& violation) {
+void Sequence::cut_short(Cut reason) {
+    finish_ = Finish::Length;
+    cut_reason_ = reason;
+    if (!request_->json || !request_->json->close) return;
+    const std::string_view kept = answer();
+    JsonAnswer json;
+    json.follow(kept);
+    closed_ = json.closed(kept);
+}
+
+// Goes back to write these bytes of the answer otherwise, if there is another way.
+bool Sequence::backtrack(std::size_t begin, std::size_t end) {
     // The choice may also have been whether to write the value at all, or where to end it.
-    std::size_t begin = violation.begin;
     if (guide_.answer(true).substr(0, begin).ends_with(", ")) begin -= 2;
     std::size_t first = 0;
     while (first < guide_.position() &&
@@ -122,18 +218,24 @@ bool Sequence::retry(const Violation& violation) {
         ++first;
     }
     std::size_t last = first;
-    while (last <= guide_.position() && guide_.answer_size_at(last) <= violation.end) ++last;
+    while (last <= guide_.position() && guide_.answer_size_at(last) <= end) ++last;
 
-    const std::optional<std::size_t> position = detours_.take(first, last);
-    if (!position) return false;
-    guide_.go_back(*position);
-    generated_.resize(*position);
-    tokens_.resize(request_->prompt.size() + *position);
-    searched_ = guide_.answer(false).size();
-    return true;
+    const std::optional<std::size_t> position = backtracker_.take(first, last);
+    if (position) go_back(*position);
+    return position.has_value();
+}
+
+// JSON is let out in whole tokens, up to the last place that neither going back nor closing it would change.
+std::size_t Sequence::streamable() const {
+    if (!request_->json) return answer().size();
+    const std::size_t most = std::min(answer().size(), json_.closable());
+    std::size_t position = null_at_.value_or(guide_.position());
+    while (guide_.answer_size_at(position) > most) --position;
+    return guide_.answer_size_at(position);
 }
 
 std::string_view Sequence::answer() const {
+    if (closed_) return *closed_;
     if (finish_) return guide_.answer(true).substr(0, cut_);
     const std::string_view text = guide_.answer(false);
     std::size_t size = request_->settled ? request_->settled(text) : text.size();
@@ -146,7 +248,14 @@ Update Sequence::take_update() {
     if (!finished && !request_->stream) return {};
     Update update{.reasoning = reasoning_.take(guide_.thoughts(finished), finished),
                   .text = answer_.take(finished ? answer() : guide_.answer(false).substr(0, exposed_), finished),
-                  .finish = finish_};
+                  .finish = finish_,
+                  .cut = cut_reason_};
+    if (finish_ == Finish::Stop && request_->json && request_->json->details) {
+        std::vector<std::size_t> ends;
+        for (std::size_t position = 1; position <= guide_.position(); ++position)
+            ends.push_back(guide_.answer_size_at(position));
+        update.fields = field_details(answer(), generated_, ends, *request_->json);
+    }
     for (; tokens_sent_ < generated_.size(); ++tokens_sent_) {
         if (!finished && guide_.answer_size_at(tokens_sent_ + 1) > answer_.sent()) break;
         update.tokens.push_back(generated_[tokens_sent_]);

@@ -8,10 +8,13 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "constraint/guide.h"
-#include "engine/detours.h"
+#include "engine/backtracker.h"
+#include "engine/json_answer.h"
+#include "engine/loop_detector.h"
 #include "engine/outlet.h"
 #include "engine/request.h"
 #include "engine/update.h"
@@ -35,7 +38,9 @@ public:
     // How many more tokens it may generate.
     std::size_t room() const { return limit_ - generated_.size(); }
     std::optional<Finish> finish() const { return finish_; }
-    std::size_t retries() const { return detours_.taken(); }
+    // How often the validator sent it back, and how often it went back for any reason.
+    std::size_t retries() const { return retries_; }
+    std::size_t backtracks() const { return backtracks_; }
     Guide& guide() { return guide_; }
     // The part of the answer that will not change, as bytes.
     std::string_view answer() const;
@@ -46,9 +51,10 @@ public:
     // Runs the penalties, the bias, the processor and the constraint, and picks a token. It overwrites the logits.
     Generated select(std::span<float> logits, const LogitsProcessor& processor);
 
-    // Adds a token and applies the end of the turn, the stop strings and the limit to it. If that finishes an answer
-    // that the validator refuses, the sequence goes back to try again, or throws InvalidAnswer. A processor has seen
-    // the tokens already, so with one it never goes back.
+    // Adds a token and applies the end of the turn, the stop strings, the limit and the check for loops to it. If that
+    // finishes an answer that the validator refuses, the sequence goes back to try again, or throws InvalidAnswer. It
+    // also goes back from a repeated key and from a guess. A processor has seen the tokens already, so with one it
+    // never goes back.
     void append(Generated token, const LogitsProcessor& processor);
 
     void cancel() { finish_ = finish_.value_or(Finish::Cancelled); }
@@ -57,9 +63,17 @@ public:
     Update take_update();
 
 private:
+    bool needs_odds();
+    std::optional<Token> null_token() const;
+    Odds odds_at(std::span<float> raw, float total, Token picked);
+    void push(Generated token);
+    void go_back(std::size_t position);
+    void follow_json(bool may_backtrack);
     bool meets_stop_string(bool finished);
     void conclude(bool may_retry);
-    bool retry(const Violation& violation);
+    void cut_short(Cut reason);
+    bool backtrack(std::size_t begin, std::size_t end);
+    std::size_t streamable() const;
 
     std::shared_ptr<const Request> request_;
     std::shared_ptr<const Vocabulary> vocabulary_;
@@ -67,8 +81,17 @@ private:
     Tokens tokens_;
     std::vector<Generated> generated_;
     Guide guide_;
-    Detours detours_;
+    Backtracker backtracker_;
+    std::size_t retries_ = 0;
+    std::size_t backtracks_ = 0;
+    std::size_t repeated_keys_ = 0;
+    LoopDetector loops_;
     std::optional<Finish> finish_;
+    std::optional<Cut> cut_reason_;
+
+    JsonAnswer json_;
+    std::optional<std::size_t> null_at_;  // the position where the value being written could have been null
+    std::optional<std::string> closed_;   // the answer, cut short and closed
 
     std::size_t searched_ = 0;                  // bytes of the answer that hold no stop string
     std::size_t cut_ = std::string_view::npos;  // where one starts

@@ -80,9 +80,9 @@ private:
     // Returns whether the sequence goes on from this token.
     static bool append(Work& work, Generated token) {
         Sequence& sequence = work.lane->sequence;
-        const std::size_t retries = sequence.retries();
+        const std::size_t backtracks = sequence.backtracks();
         sequence.append(std::move(token), work.lane->processor);
-        work.went_back |= sequence.retries() != retries;
+        work.went_back |= sequence.backtracks() != backtracks;
         return !sequence.finish() && !work.went_back;
     }
 

@@ -1,13 +1,17 @@
 // What a generation reports while it runs and when it ends.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
+#include "constraint/source_text.h"
 #include "sampling/logits.h"
 #include "speculative/drafter.h"
 
@@ -15,8 +19,23 @@ namespace surefoot {
 
 enum class Finish : std::uint8_t {
     Stop,    // the answer is complete, and satisfies its constraint
-    Length,  // it was cut short: by the token limit, by the context, or by a stop string inside a constraint
+    Length,  // it was cut short: see Cut
     Cancelled,
+};
+
+// Why an answer ended as Finish::Length.
+enum class Cut : std::uint8_t { TokenLimit, Context, StopString, Loop };
+
+inline std::string_view name_of(Cut cut) {
+    constexpr std::array names{"max_tokens", "context", "stop_string", "loop"};
+    return names.at(static_cast<std::size_t>(cut));
+}
+
+// The model's own log-probabilities at one choice. A forced token was no choice, and keeps these defaults.
+struct Odds {
+    float chosen = 0;
+    float allowed = 0;                                     // all that the mask allows, together
+    float null = -std::numeric_limits<float>::infinity();  // where null could have been a member's value
 };
 
 struct Generated {
@@ -25,6 +44,14 @@ struct Generated {
     // On request: the model's own log-probabilities, before any processor.
     float logprob = 0;
     std::vector<ScoredToken> alternatives;
+    Odds odds;  // where JsonRules need them
+};
+
+// The evidence for one value of an answer in JSON.
+struct FieldDetail {
+    std::string pointer;
+    double confidence = 0;  // the model's probability of writing just this value, from 0 to 1
+    std::optional<Span> span;
 };
 
 // The first seven fields are llama-server's.
@@ -56,6 +83,8 @@ struct Update {
     std::optional<Finish> finish;
     std::optional<Error> error;
     Timings timings;
+    std::optional<Cut> cut;
+    std::optional<std::vector<FieldDetail>> fields;  // on request, for a complete answer
 
     bool is_last() const { return finish || error; }
 };

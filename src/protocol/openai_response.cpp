@@ -10,6 +10,7 @@
 #include "base/random.h"
 #include "base/stopwatch.h"
 #include "base/utf8.h"
+#include "engine/field_details.h"
 #include "protocol/openai_messages.h"
 
 namespace surefoot::openai {
@@ -45,6 +46,12 @@ Json finish_reason(const Reply::Choice& choice) {
     if (!choice.finished) return nullptr;
     if (!choice.complete()) return "length";
     return choice.calls.empty() ? "stop" : "tool_calls";
+}
+
+void add_finish_details(Json& entry, const Reply::Choice& choice) {
+    if (!choice.finished) return;
+    if (choice.finished->cut) entry["cut_reason"] = name_of(*choice.finished->cut);
+    if (choice.finished->fields) entry["fields"] = surefoot::json_of(*choice.finished->fields);
 }
 
 Json message_json(const Reply::Choice& choice) {
@@ -92,6 +99,7 @@ std::vector<Json> ResponseWriter::chunks(const ReplyEvents& events, const Reply&
                                          {"logprobs", last ? logprobs_of(tokens, sent.token_bytes) : Json()},
                                          {"finish_reason", last ? finish_reason(reply.choices()[index]) : Json()}}})));
     }
+    if (!result.empty()) add_finish_details(result.back()["choices"][0], reply.choices()[index]);
     sent.begun = true;
     for (const Generated& token : tokens) sent.token_bytes += vocabulary_->piece(token.token).size();
     if (reply.finished()) {
@@ -128,6 +136,7 @@ Json ResponseWriter::whole(const Reply& reply) const {
              {chat ? "message" : "text", chat ? message_json(choice) : Json(shape_.echoes[index] + choice.text)},
              {"logprobs", logprobs_of(choice.tokens, 0)},
              {"finish_reason", finish_reason(choice)}});
+        add_finish_details(choices.back(), choice);
     }
     Json response = envelope(false, std::move(choices));
     response["usage"] = usage_json(reply.usage());

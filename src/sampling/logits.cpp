@@ -6,11 +6,35 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <numbers>
 
 #include "base/error.h"
 #include "sampling/logits_processor.h"
 
 namespace surefoot {
+namespace {
+
+// The compiler may not reorder a floating-point reduction, so the lanes are spelled out.
+using Lanes = float __attribute__((vector_size(16)));
+
+Lanes lanes_at(const float* first) {
+    Lanes lanes;
+    std::memcpy(&lanes, first, sizeof lanes);
+    return lanes;
+}
+
+// e^x = 2^n e^r for x from -87 to 0, with |r| at most ln(2)/2 and Taylor's series for e^r. Its error is below 1e-6.
+Lanes exp_of(Lanes x) {
+    using Bits = std::uint32_t __attribute__((vector_size(16)));
+    constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest integer in the lowest bits
+    const Lanes shifted = x * std::numbers::log2e_v<float> + rounder;
+    const Lanes r = x - (shifted - rounder) * std::numbers::ln2_v<float>;
+    const Lanes series =
+        1 + r * (1 + r * (0.5F + r * (1 / 6.0F + r * (1 / 24.0F + r * (1 / 120.0F + r * (1 / 720.0F))))));
+    return std::bit_cast<Lanes>(std::bit_cast<Bits>(series) + (std::bit_cast<Bits>(shifted) << 23));
+}
+
+}  // namespace
 
 void require_numbers(std::span<const float> logits) {
     int faults = 0;
@@ -37,16 +61,13 @@ void apply_mask(std::span<float> logits, const TokenMask& allowed) {
 }
 
 float highest(std::span<const float> logits) {
-    // The compiler may not reorder a floating-point reduction, so the lanes are spelled out.
-    using Lanes = float __attribute__((vector_size(16)));
     constexpr std::size_t stride = 16;
     std::array<Lanes, 4> best{};
     best.fill(Lanes{masked, masked, masked, masked});
     std::size_t at = 0;
     for (; at + stride <= logits.size(); at += stride) {
         for (std::size_t i = 0; i < best.size(); ++i) {
-            Lanes next;
-            std::memcpy(&next, &logits[at + 4 * i], sizeof next);
+            const Lanes next = lanes_at(&logits[at + 4 * i]);
             best[i] = next > best[i] ? next : best[i];
         }
     }
@@ -61,10 +82,18 @@ float log_sum_exp(std::span<const float> logits) {
     if (!std::isfinite(top)) return top;
     // A million terms this far down still sum to less than a float's precision.
     const float negligible = top - 31;
+    constexpr std::size_t stride = 64;
     double sum = 0;
-    for (const float logit : logits) {
-        if (logit >= negligible) sum += std::exp(logit - top);
+    std::size_t at = 0;
+    for (; at + stride <= logits.size(); at += stride) {
+        Lanes part{};
+        for (std::size_t i = 0; i < stride; i += 4) {
+            const Lanes next = lanes_at(&logits[at + i]);
+            part += next >= negligible ? exp_of(next - top) : Lanes{};
+        }
+        sum += (part[0] + part[1]) + (part[2] + part[3]);
     }
+    for (const float logit : logits.subspan(at)) sum += std::exp(logit - top);
     return top + static_cast<float>(std::log(sum));
 }
 

@@ -21,8 +21,10 @@ void expect_mask(std::string_view source, const SchemaOptions& options, const An
     for (const std::string& text : masked) EXPECT_FALSE(mask_allows(matcher, text)) << text;
 }
 
-SchemaOptions about(Answers texts, bool quote = false) {
-    return {.quote = quote, .source = std::make_shared<const SourceText>(std::move(texts))};
+SchemaOptions about(const Answers& texts, bool quote = false) {
+    std::vector<SourceText::Message> messages{{"An instruction of 1815", false}};
+    for (const std::string& text : texts) messages.push_back({text});
+    return {.quote = quote, .source = std::make_shared<const SourceText>(std::move(messages))};
 }
 
 TEST(ClosedObjects, APydanticSchemaGetsItsDeclaredKeysOnly) {
@@ -97,7 +99,7 @@ TEST(Quote, AFreeStringIsAPassageOfTheText) {
 
 TEST(Quote, APassageComesFromOneOfTheTexts) {
     expect_mask(R"({"type": "string"})", about({"a b", "", "c d"}, true), {R"("a b")", R"("d")"},
-                {R"("b c")", R"("bc")"});
+                {R"("b c")", R"("bc")", R"("An")"});
     expect_mask(R"({"type": "string"})", about({""}, true), {R"("")"}, {R"("a")"});
 }
 
@@ -119,7 +121,7 @@ TEST(Quote, ASubschemaDecidesForItselfAndWhatItHolds) {
 TEST(Dates, AYearIsOneThatTheTextSupports) {
     const char* date = R"({"type": "string", "format": "date"})";
     expect_mask(date, about({"Born in 1879. Invoice of 03.02.2026"}),
-                {R"("2026-02-03")", R"("2027-02-03")", R"("1879-03-14")"},
+                {R"("2026-02-03")", R"("2027-02-03")", R"("1879-03-14")", R"("1815-06-18")"},
                 {R"("0302-02-20")", R"("2003-02-20")", R"("0000-01-01")"});
     expect_mask(date, about({"12/06/87"}), {R"("1987-06-12")"}, {R"("1206-01-01")"});
     expect_mask(R"({"format": "date-time"})", about({"on 12 May 2026"}), {R"("2026-05-12T10:00:00Z")"},
@@ -129,7 +131,9 @@ TEST(Dates, AYearIsOneThatTheTextSupports) {
 }
 
 TEST(Spans, CountCodePointsAndPreferTheLabelledPlace) {
-    const SourceText source({"Oslo", "Café 😀 Rome\n  Nord, 2 items: 1.234,50 cash 15.00 TOTAL: 15.00, -3 or 1,200"});
+    const SourceText source(
+        {{"Oslo"}, {"Café 😀 Rome\n  Nord, 2 items: 1.234,50 cash 15.00 TOTAL: 15.00, -3 or 1,200"}, {"Bern", false}});
+    EXPECT_TRUE(source.mentions("bern"));
     const auto locate = [&](const Json& value, const char* key = "") { return source.locate(value, key, true); };
     EXPECT_EQ(locate("Rome Nord"), (Span{7, 18}));
     EXPECT_EQ(locate("rome"), (Span{7, 11}));
@@ -140,7 +144,7 @@ TEST(Spans, CountCodePointsAndPreferTheLabelledPlace) {
     EXPECT_EQ(locate(15, "grand_total"), (Span{56, 61}));
     EXPECT_EQ(locate(-3), (Span{63, 65}));
     EXPECT_EQ(locate(1200), (Span{69, 74}));
-    for (const Json& absent : {Json("Rom"), Json(""), Json(50), Json(1), Json(-2), Json(true), Json()})
+    for (const Json& absent : {Json("Rom"), Json("Bern"), Json(""), Json(50), Json(1), Json(-2), Json(true), Json()})
         EXPECT_EQ(locate(absent), std::nullopt) << absent;
 }
 

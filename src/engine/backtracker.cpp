@@ -1,4 +1,4 @@
-#include "engine/detours.h"
+#include "engine/backtracker.h"
 
 #include <cmath>
 #include <string_view>
@@ -21,8 +21,8 @@ void ban(std::span<float> logits, Token token, const Vocabulary& vocabulary) {
 
 }  // namespace
 
-Token Detours::select(std::span<float> logits, std::size_t position, const Sampler& sampler,
-                      const Vocabulary& vocabulary) {
+Token Backtracker::select(std::span<float> logits, std::size_t position, const Sampler& sampler,
+                          const Vocabulary& vocabulary) {
     if (forks_.empty() || forks_.back().position != position) forks_.push_back({.position = position});
     Fork& fork = forks_.back();
     const float best = highest(logits);
@@ -33,7 +33,7 @@ Token Detours::select(std::span<float> logits, std::size_t position, const Sampl
     return fork.picked;
 }
 
-std::optional<std::size_t> Detours::take(std::size_t first, std::size_t last) {
+std::optional<std::size_t> Backtracker::take(std::size_t first, std::size_t last) {
     // Each failure at a place counts against it, so that the attempts spread over the value.
     constexpr float setback = 1;
     const auto price = [](const Fork& fork) { return fork.regret + setback * static_cast<float>(fork.banned.size()); };
@@ -45,8 +45,11 @@ std::optional<std::size_t> Detours::take(std::size_t first, std::size_t last) {
     if (best == forks_.end()) return std::nullopt;
     forks_.erase(best + 1, forks_.end());
     forks_.back().banned.push_back(forks_.back().picked);
-    ++taken_;
     return forks_.back().position;
+}
+
+void Backtracker::forget(std::size_t position) {
+    while (!forks_.empty() && forks_.back().position >= position) forks_.pop_back();
 }
 
 }  // namespace surefoot

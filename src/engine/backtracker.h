@@ -1,4 +1,4 @@
-// Finds another way when the validator refuses a finished answer.
+// Finds another way when an answer repeats a key, or the validator refuses it.
 //
 // Within the offending value, it goes back to the choice that the model was least sure of, and bans what was picked
 // there. So each attempt differs from all before it, and the likeliest alternatives come first.
@@ -15,7 +15,7 @@
 
 namespace surefoot {
 
-class Detours {
+class Backtracker {
 public:
     // Selects among the tokens that are not banned here, and notes what the next best would have cost.
     Token select(std::span<float> logits, std::size_t position, const Sampler& sampler, const Vocabulary& vocabulary);
@@ -23,7 +23,8 @@ public:
     // Picks a position in [first, last) to go back to, and bans its token. Nothing, when no position offers a choice.
     std::optional<std::size_t> take(std::size_t first, std::size_t last);
 
-    std::size_t taken() const { return taken_; }
+    // Forgets the choices from this position on.
+    void forget(std::size_t position);
 
 private:
     struct Fork {
@@ -34,7 +35,6 @@ private:
     };
 
     std::vector<Fork> forks_;  // by position
-    std::size_t taken_ = 0;
 };
 
 }  // namespace surefoot

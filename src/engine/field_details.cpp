@@ -1,0 +1,66 @@
+#include "engine/field_details.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include <fmt/core.h>
+
+#include "base/json.h"
+#include "constraint/outline.h"
+
+namespace surefoot {
+namespace {
+
+struct DetailWriter {
+    std::string_view answer;
+    std::span<const Generated> tokens;
+    std::span<const std::size_t> ends;
+    const JsonRules& rules;
+    std::vector<FieldDetail> details{};
+
+    // The probability of the tokens that overlap these bytes.
+    double probability(std::size_t begin, std::size_t end) const {
+        double logprob = 0;
+        for (auto i = static_cast<std::size_t>(std::ranges::upper_bound(ends, begin) - ends.begin());
+             i < ends.size() && (i == 0 || ends[i - 1] < end); ++i) {
+            logprob += tokens[i].odds.chosen;
+        }
+        return std::exp(logprob);
+    }
+
+    void add(const Outline& value, const std::string& pointer, std::string_view key) {
+        for (const Outline& child : value.children)
+            add(child, pointer_to(pointer, child.name), child.key_end > 0 ? child.name : key);
+        if (!value.children.empty()) return;
+
+        const Json parsed = Json::parse(answer.substr(value.begin, value.end - value.begin), nullptr, false);
+        // The choice of a value starts with the space before it, and that of a number ends with the byte after it.
+        const std::size_t begin = value.begin - (answer.substr(0, value.begin).ends_with(' ') ? 1 : 0);
+        details.push_back({pointer, probability(begin, value.end + (parsed.is_number() ? 1 : 0)),
+                           rules.source ? rules.source->locate(parsed, key, !rules.quoted) : std::nullopt});
+    }
+};
+
+}  // namespace
+
+std::vector<FieldDetail> field_details(std::string_view answer, std::span<const Generated> tokens,
+                                       std::span<const std::size_t> ends, const JsonRules& rules) {
+    DetailWriter writer{answer, tokens, ends, rules};
+    if (const std::optional<Outline> root = outline_of(answer)) writer.add(*root, "", "");
+    return std::move(writer.details);
+}
+
+Json json_of(const std::vector<FieldDetail>& details) {
+    Json::object_t fields;
+    for (const auto& [pointer, confidence, span] : details) {
+        // Four digits, however small it is.
+        Json field{{"confidence", Json::parse(fmt::format("{:.3e}", confidence))}};
+        if (span) field["span"] = {span->begin, span->end};
+        if (span && span->message) field["message"] = *span->message;
+        fields.emplace_back(pointer, std::move(field));
+    }
+    return fields;
+}
+
+}  // namespace surefoot
