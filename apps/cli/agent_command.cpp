@@ -57,7 +57,7 @@ agent::Options options_of(const RequestFlags& request, const AgentFlags& flags) 
 }
 
 Wording flags_by_option(const RequestFlags& request, const AgentFlags& flags) {
-    Wording names{{"schema", request.schema.value_or("")},
+    Wording names{{"schema", request.schema.value_or("schema")},
                   {"builtin_tools", "--tool"},
                   {"mcp_config", "--mcp-config"},
                   {"require_tool", "--require-tool"}};

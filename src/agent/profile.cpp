@@ -107,13 +107,22 @@ Profile parse_profile(const std::string& text, const fs::path& file) {
     return profile;
 }
 
+// The keys in an error are the file's, so they are not left for a front end to word as its flags.
+Profile read_profile(const fs::path& path, const std::string& text, const fs::path& file) {
+    try {
+        return parse_profile(text, file);
+    } catch (const Error& error) {
+        throw Error(error.code(), path.string() + ": " + error.what(), path);
+    }
+}
+
 class TeamReader {
 public:
     // Returns the agent's name.
     std::string read(const fs::path& path) {
         const std::string text = read_text_file(path);
         const fs::path file = fs::weakly_canonical(path);
-        Profile profile = blaming(path, [&] { return parse_profile(text, file); });
+        Profile profile = read_profile(path, text, file);
         const auto [known, is_new] = files_.try_emplace(profile.name, file);
         if (known->second != file) {
             throw Error(ErrorCode::InvalidInput, fmt::format("{} and {} are both named {}; rename one",

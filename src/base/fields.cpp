@@ -121,7 +121,9 @@ void Fields::ignore(std::initializer_list<std::string_view> names) {
 void Fields::refuse_others() const {
     for (auto field = object_->begin(); field != object_->end(); ++field) {
         if (!field->is_null() && std::ranges::count(known_, field.key()) == 0) {
-            throw error(field.key(), "is not supported here; leave it out", ErrorCode::Unsupported);
+            // The name is the user's own text, so no front end may take it for one of its settings.
+            const std::string path = path_of(field.key());
+            throw Error(ErrorCode::Unsupported, path + " is not supported here; leave it out", path);
         }
     }
 }

@@ -37,7 +37,7 @@ public:
     explicit HistoryWriter(const Tools& tools) : tools_(tools) {}
 
     void add(const Message& message) {
-        for (const ResultPart* result : message.all<ResultPart>()) results_.push_back({result, &message.name});
+        for (const ResultPart* result : message.all<ResultPart>()) results_.push_back({*result, message.name});
         if (message.role == Role::Tool) return;
         write_results();
         static constexpr std::array<const char*, 3> roles{"system", "user", "assistant"};
@@ -65,8 +65,8 @@ public:
 
 private:
     struct Result {
-        const ResultPart* part;
-        const std::string* name;
+        ResultPart part;
+        std::string name;
         std::size_t call = 0;  // an index into calls_, or its size
     };
 
@@ -78,15 +78,29 @@ private:
         return earlier != latest_.end() ? earlier->second : calls_.size();
     }
 
+    // A call that has no result must not seem to get that of a later one.
+    void fill_gaps() {
+        std::size_t last = 0;
+        for (const Result& result : results_) {
+            if (result.call < calls_.size()) last = std::max(last, result.call);
+        }
+        for (auto open = unanswered_.begin(); open != unanswered_.end();) {
+            const bool skipped = open->second < last;
+            if (skipped) results_.push_back({{open->first, "[no result]"}, "", open->second});
+            open = skipped ? unanswered_.erase(open) : std::next(open);
+        }
+    }
+
     void write_results() {
-        for (Result& result : results_) result.call = claim(result.part->call_id);
+        for (Result& result : results_) result.call = claim(result.part.call_id);
+        if (!results_.empty()) fill_gaps();
         std::ranges::stable_sort(results_, {}, &Result::call);
         for (const Result& result : results_) {
-            const bool by_call = result.name->empty() && result.call < calls_.size();
+            const bool by_call = result.name.empty() && result.call < calls_.size();
             history_.push_back({{"role", "tool"},
-                                {"content", result.part->text},
-                                {"tool_call_id", result.part->call_id},
-                                {"name", by_call ? calls_[result.call]->name : *result.name}});
+                                {"content", result.part.text},
+                                {"tool_call_id", result.part.call_id},
+                                {"name", by_call ? calls_[result.call]->name : result.name}});
         }
         results_.clear();
     }

@@ -47,6 +47,12 @@ TEST(History, ResultsArePairedWithTheirCallsById) {
     EXPECT_EQ(rendered(swapped, ""), rendered(in_order, ""));
 }
 
+TEST(History, ACallWithoutAResultDoesNotGetThatOfTheNext) {
+    const std::vector calls{call_of("1", "oslo"), call_of("2", "rome"), call_of("3", "lima")};
+    EXPECT_THAT(rendered(round_of(calls, {result_of("2", "SUN")})),
+                EndsWith("tool\n[no result]<|im_end|>\n<|im_start|>tool\nSUN<|im_end|>\n<|im_start|>assistant\n"));
+}
+
 TEST(History, CallsThatShareAnIdAreAnsweredInTurn) {
     const Json fields =
         round_of({call_of("", "oslo"), call_of("", "rome")}, {result_of("", "SNOW"), result_of("", "SUN")});

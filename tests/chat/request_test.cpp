@@ -104,6 +104,15 @@ TEST(Request, AnErrorNamesItsField) {
     }
 }
 
+TEST(Request, AnUnknownFieldIsNotTakenForASetting) {
+    try {
+        parse(R"({"context": [1]})");
+        FAIL();
+    } catch (const Error& error) {
+        EXPECT_STREQ(error.worded({{"context", "--ctx"}}).what(), "context is not supported here; leave it out");
+    }
+}
+
 TEST(Request, EveryKindOfConstraintIsEnforced) {
     Bot bot;
     for (const auto& [fields, expected] : std::vector<std::pair<const char*, const char*>>{
