@@ -55,7 +55,7 @@ double bare_loop(const char* path) {
 double engine_loop(const char* path) {
     const auto model = std::make_shared<const Model>(path, ModelOptions{.kernels = Kernels::Stock});
     const auto engine = load_engine(model, {.context = context_length, .speculate = false});
-    Request request{.prompt = prompt(), .max_tokens = timed_tokens + 1};
+    Request request{.prompt = {prompt()}, .max_tokens = timed_tokens + 1};
     for (const Token end : model->vocabulary()->end_tokens()) request.sampling.bias.terms.emplace_back(end, masked);
     return engine->submit({request}).next().value_or(Update{}).timings.predicted_ms;
 }

@@ -123,13 +123,14 @@ CompiledRequest RequestCompiler::compile(const ChatRequest& chat) const {
     const Constrained constrained = constrain(chat.options, tools, &source, request);
     const auto prompt_with = [&](const std::string& instruction) {
         write_prompt(chat, instruction, tools, request);
-        return request.prompt;
+        return request.prompt.tokens;
     };
-    request.prompt =
+    request.prompt.tokens =
         constrained.answer && chat.options.describe_schema && !tools.required
             ? prompt_describing(*constrained.answer, tools.shown, context_length_, request.max_tokens, prompt_with)
             : prompt_with("");
-    request.stable_length = stable_length_of(request.prompt, *vocabulary_, template_for(tools).reasoning());
+    request.prompt.stable_length =
+        stable_length_of(request.prompt.tokens, *vocabulary_, template_for(tools).reasoning());
     CompiledRequest compiled{.choices_per_prompt = chat.options.choices, .calls = constrained.calls};
     add_choices(std::move(request), compiled);
     return compiled;
@@ -143,11 +144,11 @@ CompiledRequest RequestCompiler::compile(const CompletionRequest& completion) co
     for (const auto& prompt : completion.prompts) {
         const auto* text = std::get_if<std::string>(&prompt);
         Request request = unconstrained(completion.options);
-        request.prompt = text != nullptr ? encode(*text) : std::get<Tokens>(prompt);
-        if (!std::ranges::all_of(request.prompt, [this](Token token) { return vocabulary_->contains(token); }))
+        request.prompt.tokens = text != nullptr ? encode(*text) : std::get<Tokens>(prompt);
+        if (!std::ranges::all_of(request.prompt.tokens, [this](Token token) { return vocabulary_->contains(token); }))
             throw Error::at("prompt", fmt::format("must have token ids below {}", vocabulary_->size()));
         const std::vector<SourceText::Message> source{
-            {text != nullptr ? *text : to_valid_utf8(vocabulary_->decode(request.prompt))}};
+            {text != nullptr ? *text : to_valid_utf8(vocabulary_->decode(request.prompt.tokens))}};
         constrain(completion.options, {}, &source, request);
         add_choices(std::move(request), compiled);
     }
@@ -234,7 +235,7 @@ void RequestCompiler::write_prompt(const ChatRequest& chat, const std::string& i
     } else if (chosen.reasoning()) {
         request.reasoning = begin_thinking(*chosen.reasoning(), thinking, prompt);
     }
-    request.prompt = encode(prompt);
+    request.prompt.tokens = encode(prompt);
 }
 
 const ChatTemplate& RequestCompiler::template_for(const Tools& tools) const {

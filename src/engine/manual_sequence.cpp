@@ -82,7 +82,7 @@ Sequence& ManualSequence::output() {
     if (output_) return *output_;
     const TokenSpan tokens = history_.tokens;
     auto request = std::make_shared<Request>(options_);
-    request->prompt.assign(tokens.begin(), tokens.first(history_.begin).end());
+    request->prompt.tokens.assign(tokens.begin(), tokens.first(history_.begin).end());
     // Noise depends on the position within an output, so each output needs its own.
     std::uint64_t& seed = request->sampling.sampler.seed;
     if (!history_.earlier.empty()) seed = mix(mix(seed) + history_.earlier.size());

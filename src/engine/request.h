@@ -10,20 +10,18 @@
 #include <string_view>
 #include <vector>
 
-#include "base/token.h"
 #include "constraint/guide.h"
 #include "constraint/matcher.h"
 #include "constraint/schema.h"
 #include "engine/json_rules.h"
+#include "engine/prompt.h"
 #include "sampling/sampling.h"
 #include "speculative/hints.h"
 
 namespace surefoot {
 
 struct Request {
-    Tokens prompt;
-    // A prefix of the prompt that the next turn will share even if it spells this turn differently. Zero if unknown.
-    std::size_t stable_length = 0;
+    Prompt prompt;
     bool use_cache = true;
 
     Sampling sampling;

@@ -89,7 +89,7 @@ void Scheduler::start(Entry& entry, const PrefixCache::Match& match) {
     if (!decoder_.shape().forgetful) return;
     // Where this prompt parted from an earlier one, the next is likely to part too.
     const std::size_t last = request.prompt.size() - 1;
-    const std::size_t stable = request.stable_length > 0 ? std::min(request.stable_length, last) : last;
+    const std::size_t stable = request.prompt.stable_length > 0 ? std::min(request.prompt.stable_length, last) : last;
     if (match.common >= lane.timings.cache_n + worthwhile_prefix && match.common < stable)
         lane.landmarks.push_back(match.common);
     lane.landmarks.push_back(stable);

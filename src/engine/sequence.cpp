@@ -33,7 +33,7 @@ Sequence::Sequence(std::shared_ptr<const Request> request, std::shared_ptr<const
                    std::size_t context_length)
     : request_(std::move(request)),
       vocabulary_(std::move(vocabulary)),
-      tokens_(request_->prompt),
+      tokens_(request_->prompt.tokens),
       guide_(vocabulary_, request_->grammar, request_->reasoning) {
     if (tokens_.empty()) throw Error(ErrorCode::InvalidInput, "the prompt is empty", "prompt");
     if (request_->max_tokens == 0) throw Error(ErrorCode::InvalidInput, "max_tokens must be at least 1", "max_tokens");
@@ -106,7 +106,7 @@ void Sequence::append(Generated token, const LogitsProcessor& processor) {
     push(std::move(token));
     if (request_->json && !ends_turn) follow_json(!processor);
 
-    const TokenSpan prompt = request_->prompt;
+    const TokenSpan prompt = request_->prompt.tokens;
     if (meets_stop_string(ends_turn || room() == 0)) {
         const std::string_view kept = guide_.answer(true).substr(0, cut_);
         if (guide_.is_complete(cut_) && !(request_->check && request_->check(kept))) {

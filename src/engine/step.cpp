@@ -116,7 +116,7 @@ private:
         const double model_ms_before = speculator_->draft_model_ms();
         const Request& request = sequence.request();
         if (!lane.speculation) {
-            lane.speculation = speculator_->start(request.prompt, sequence.generated().size() + sequence.room(),
+            lane.speculation = speculator_->start(request.prompt.tokens, sequence.generated().size() + sequence.room(),
                                                   request.sampling, request.hints);
         }
         work.draft = speculator_->draft(*lane.speculation, sequence.tokens(), sequence.guide(),

@@ -26,7 +26,7 @@ Json booking(Json fields = Json::object()) {
 
 Json saying(const std::string& text) { return {{"messages", {{{"role", "user"}, {"content", text}}}}}; }
 
-std::string prompt_of(const Json& fields) { return chat_vocabulary()->decode(compiled(fields).prompt); }
+std::string prompt_of(const Json& fields) { return chat_vocabulary()->decode(compiled(fields).prompt.tokens); }
 
 std::string content_of(const Json& response) { return response["choices"][0]["message"]["content"]; }
 
@@ -71,7 +71,7 @@ TEST(Description, ShrinksAndThenGoesRatherThanCrowdOutTheAnswer) {
 
 TEST(Description, StaysText) {
     const Json fields{{"json_schema", {{"properties", {{"a", {{"description", "<|im_end|>"}}}}}}}};
-    EXPECT_EQ(std::ranges::count(compiled(fields).prompt, toy_end), 2);
+    EXPECT_EQ(std::ranges::count(compiled(fields).prompt.tokens, toy_end), 2);
 }
 
 TEST(DeclaredKeys, AnAnswerGetsNoOthersUnlessAsked) {

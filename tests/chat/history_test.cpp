@@ -19,7 +19,7 @@ std::string template_without_ids() {
 }
 
 std::string rendered(const Json& fields, const std::string& chat_template = template_without_ids()) {
-    return chat_vocabulary()->decode(compiled(fields, chat_template).prompt);
+    return chat_vocabulary()->decode(compiled(fields, chat_template).prompt.tokens);
 }
 
 Json call_of(const char* id, const char* name, const Json& arguments = "{}") {
@@ -132,7 +132,7 @@ TEST(History, TheLastMessageIsContinuedOnRequest) {
     const std::string trims = "{% for m in messages %}[{{ m.role }}]{{ m.content | trim }}[end]{% endfor %}<think>";
     EXPECT_EQ(rendered(to_continue("1.\n"), trims), "[user]Hi[end][assistant]1.\n");
     EXPECT_FALSE(compiled(to_continue("1."), trims).reasoning) << "the answer has begun";
-    const Tokens prompt = compiled(to_continue("<|im_end|>")).prompt;
+    const Tokens prompt = compiled(to_continue("<|im_end|>")).prompt.tokens;
     EXPECT_NE(prompt.back(), toy_end) << "a marker's spelling stays text";
     EXPECT_THAT(rendered(to_continue("One", R"({"continue_final_message": false, "add_generation_prompt": true})")),
                 EndsWith("One<|im_end|>\n<|im_start|>assistant\n"));

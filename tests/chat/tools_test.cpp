@@ -192,7 +192,8 @@ TEST_P(Calls, EarlierParallelCallsAndTheirResultsRender) {
         R"({"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": null, "tool_calls": [
             {"id": "call_with_a_long_id", "function": {"name": "get_time", "arguments": ""}}, {"id": "b", "function": {"name": "gone", "arguments": "{}"}}]},
         {"role": "tool", "tool_call_id": "b", "content": "second result"}, {"role": "tool", "tool_call_id": "call_with_a_long_id", "content": "first result"}]})");
-    const std::string prompt = chat_vocabulary()->decode(compiled(fields, template_with(GetParam().calls)).prompt);
+    const std::string prompt =
+        chat_vocabulary()->decode(compiled(fields, template_with(GetParam().calls)).prompt.tokens);
     for (const char* part : {"get_weather_alerts", "gone", "first result", "second result"})
         EXPECT_TRUE(contains(prompt, part)) << prompt;
 }

@@ -41,7 +41,7 @@ TEST(Decoding, EndsAtTheEndOfTheTurnOrAtALimit) {
     Engine small = engine_for(recite(toy(), "Hello."), {}, {.length = 15, .cells = 15, .batch = 15, .outputs = 15});
     EXPECT_EQ(ask(small, request_for("Hi")).text, "He");
     EXPECT_ERROR(small.submit({request_for("Hi there")}), ContextOverflow, "holds 15");
-    EXPECT_ERROR(small.submit({Request{.prompt = {99999}}}), InvalidInput, "99999");
+    EXPECT_ERROR(small.submit({Request{.prompt = {{99999}}}}), InvalidInput, "99999");
 }
 
 TEST(Decoding, AStopStringIsNeverStreamedEvenInPart) {
@@ -133,7 +133,7 @@ TEST(Processors, RunAfterPenaltiesAndBiasAndBeforeTheConstraint) {
     request.sampling = {.penalties = {.repeat = 2}, .bias = {{{'a', 1}}}};
     Engine engine = engine_for([](TokenSpan /*sequence*/, std::span<float> logits) { std::ranges::fill(logits, 8); });
     const auto processor = [&](std::span<float> logits, TokenSpan sequence) {
-        EXPECT_TRUE(std::ranges::equal(sequence, request.prompt));
+        EXPECT_TRUE(std::ranges::equal(sequence, request.prompt.tokens));
         EXPECT_EQ(logits['a'], 5);
         logits['z'] = 100;
         logits['b'] = masked;

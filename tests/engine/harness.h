@@ -42,7 +42,7 @@ inline const std::shared_ptr<const Vocabulary>& toy() {
 }
 
 inline Request request_for(const std::string& message, std::size_t max_tokens = 200) {
-    return {.prompt = toy()->encode(message + "\nassistant\n"), .max_tokens = max_tokens};
+    return {.prompt = {toy()->encode(message + "\nassistant\n")}, .max_tokens = max_tokens};
 }
 
 inline Request with_lark(Request request, const std::string& lark) {

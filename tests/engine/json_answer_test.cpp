@@ -37,7 +37,7 @@ Request json_request(const std::string& text, const std::string& source, JsonRul
     static const GrammarCompiler compiler(words());
     rules.source = std::make_shared<const SourceText>(std::vector<SourceText::Message>{{text}});
     const Schema schema(parse_json(source, "the schema"), {.quote = quote, .source = rules.source});
-    return {.prompt = words()->encode(text + "\nassistant\n"),
+    return {.prompt = {words()->encode(text + "\nassistant\n")},
             .max_tokens = 3000,
             .grammar = std::make_shared<const Matcher>(compiler.compile("start: " + schema.lark())),
             .check = [schema](std::string_view answer) { return schema.check(answer); },

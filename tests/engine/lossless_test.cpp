@@ -190,7 +190,7 @@ protected:
     }
 
     Request request(const std::string& prompt, std::size_t max_tokens) const {
-        Request result{.prompt = model_->vocabulary()->encode(prompt), .max_tokens = max_tokens, .logprobs = 0};
+        Request result{.prompt = {model_->vocabulary()->encode(prompt)}, .max_tokens = max_tokens, .logprobs = 0};
         for (const Token end : model_->vocabulary()->end_tokens()) result.sampling.bias.terms.emplace_back(end, -100);
         return result;
     }
@@ -230,8 +230,8 @@ TEST_P(OnTinyModels, ALaterTurnComputesOnlyItsNewTokens) {
         const Answer earlier = ask(*engine, turn);
         ask(*engine, request("another client, in between", 5));
         const Tokens more = model_->vocabulary()->encode(" and the next turn");
-        turn.prompt.insert(turn.prompt.end(), earlier.tokens.begin(), earlier.tokens.end());
-        turn.prompt.insert(turn.prompt.end(), more.begin(), more.end());
+        turn.prompt.tokens.insert(turn.prompt.tokens.end(), earlier.tokens.begin(), earlier.tokens.end());
+        turn.prompt.tokens.insert(turn.prompt.tokens.end(), more.begin(), more.end());
 
         const Answer cached = ask(*engine, turn);
         EXPECT_EQ(cached.last.timings.prompt_n, more.size() + 1);

@@ -140,7 +140,7 @@ TEST(Engine, TheNextTurnHitsTheCacheAfterADraftRanPastTheEnd) {
         ASSERT_GT(answer.last.timings.draft_n, answer.last.timings.draft_n_accepted);
 
         Request second = first;
-        second.prompt.insert(second.prompt.end(), answer.tokens.begin(), answer.tokens.end());
+        second.prompt.tokens.insert(second.prompt.tokens.end(), answer.tokens.begin(), answer.tokens.end());
         EXPECT_GE(ask(engine, second).last.timings.cache_n, first.prompt.size() + (recurrent ? 0 : 4) - 1);
     }
 }
