@@ -2,7 +2,7 @@
 
 BUILD ?= build
 CMAKE_FLAGS ?=
-DEMO_MODEL ?= HuggingFaceTB/SmolLM2-135M-Instruct
+DEMO_MODEL ?= ibm-granite/granite-4.0-350m
 UNITY ?= ON
 PREFIX ?= /usr/local
 SETUP ?= scripts/setup.sh
@@ -15,8 +15,7 @@ all: configure
 	cmake --build $(BUILD) --target surefoot surefoot_capi
 
 demo: all
-	@echo; cat examples/booking.txt; echo
-	$(BUILD)/surefoot run $(DEMO_MODEL) - --schema examples/booking.schema.json --stats < examples/booking.txt
+	$(BUILD)/surefoot extract $(DEMO_MODEL) examples/invoices --schema examples/invoice.schema.json --stats
 
 test: configure
 	scripts/python_env.sh $(VENV)

@@ -5,10 +5,10 @@ pkg_check_modules(libedit REQUIRED IMPORTED_TARGET libedit)
 add_executable(surefoot
     agent_command.cpp agent_console.cpp arguments.cpp batch_command.cpp bench_command.cpp chat_command.cpp
     check_command.cpp compat_command.cpp completion.cpp configuration.cpp console.cpp conversations_command.cpp
-    display.cpp hub_commands.cpp inspect_command.cpp interrupts.cpp line_editor.cpp main.cpp progress_bar.cpp
-    publisher_sampling.cpp run_command.cpp serve_command.cpp session.cpp standard_input.cpp)
+    display.cpp extract_command.cpp hub_commands.cpp inspect_command.cpp interrupts.cpp line_editor.cpp main.cpp
+    progress_bar.cpp publisher_sampling.cpp run_command.cpp serve_command.cpp session.cpp standard_input.cpp)
 target_link_libraries(surefoot PRIVATE
-    surefoot_agent surefoot_bench surefoot_hub surefoot_server CLI11::CLI11 PkgConfig::libedit)
+    surefoot_agent surefoot_bench surefoot_extract surefoot_hub surefoot_server CLI11::CLI11 PkgConfig::libedit)
 target_compile_definitions(surefoot PRIVATE SUREFOOT_VERSION="${PROJECT_VERSION}")
 set_target_properties(surefoot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # The argument parser is slow to optimize. At -O0, though, the linker would give its copies of the standard library's

@@ -80,6 +80,7 @@ public:
         for (const SwitchName& name : switch_flags)
             request_.switches.push_back({name.field, !name.flag.starts_with("--no-")});
         add_store_commands();
+        add_extract();
         add_inspect();
         add_run();
         add_chat();
@@ -176,11 +177,16 @@ private:
 
     // Those that can go with tools.
     void add_reply_flags(CLI::App& command) {
-        command.add_option("--system", request_.system, "A system message");
         command.add_option("--schema", request_.schema, "A JSON Schema, in JSON or YAML")
             ->type_name("FILE")
             ->group("Constraint");
         command.add_flag("--json", request_.json, "Any JSON object")->group("Constraint")->excludes("--schema");
+        add_answer_flags(command);
+    }
+
+    // Those that can go with any constraint.
+    void add_answer_flags(CLI::App& command) {
+        command.add_option("--system", request_.system, "A system message");
         add_switches(command, true);
         add_numbers(command, number_flags, request_.numbers, "Sampling");
         add_publisher_flag(command);
@@ -223,6 +229,35 @@ private:
         for (const char* name : {"--draft-anyway", "--draft", "--speculate", "--threads"})
             command.remove_option(command.get_option(name));
         command.add_flag("--json", request_.json, "Print the findings as JSON");
+    }
+
+    void add_extract() {
+        CLI::App& command = add_command(app_, "extract", "Turn each document into a record under a schema", [this] {
+            model_.parallel = shared_parallel_;
+            return run_extract(model_, request_, extract_);
+        });
+        add_model_flags(command);
+        command.add_option("INPUT", extract_.inputs, "Text files, PDFs, folders, or - for standard input")
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+        command.add_option("--schema", request_.schema, "The record's JSON Schema, in JSON or YAML")
+            ->type_name("FILE")
+            ->required();
+        command.add_option("--out", extract_.out, "Write here, and resume what the file holds")->type_name("FILE");
+        command.add_option("--format", extract_.format, "By default csv if --out ends so, and else jsonl")
+            ->check(CLI::IsMember({"jsonl", "csv"}));
+        CLI::Option* column =
+            command.add_option("--column", extract_.column, "Inputs are CSV or JSONL, with a document in each row")
+                ->type_name("NAME");
+        command.add_option("--id-column", extract_.id_column, "Names each row in the output")
+            ->type_name("NAME")
+            ->needs(column);
+        command.add_option("--encoding", extract_.encoding, "Of files that are not UTF-8, such as windows-1252")
+            ->type_name("NAME");
+        command.add_option("--parallel", shared_parallel_, "Documents at once (4)")
+            ->check(CLI::Range(1, most_parallel));
+        add_answer_flags(command);
+        add_switches(command, false);
+        command.remove_option(command.get_option("--close-json"));  // what was cut short is never a record
     }
 
     void add_run() {
@@ -314,7 +349,7 @@ private:
 
     void add_serve() {
         CLI::App& command = add_command(app_, "serve", "Serve OpenAI's API", [this] {
-            model_.parallel = serve_parallel_;
+            model_.parallel = shared_parallel_;
             server_.wording = flag_wording();
             for (const auto& [flag, field, values] : request_.numbers) {
                 if (!values.empty()) server_.defaults.push_back({field, number_of(flag, values.back()), flag});
@@ -326,7 +361,7 @@ private:
         const auto not_empty = [](const std::string& value) { return value.empty() ? "it is empty" : ""; };
         command.add_option("--host", server_.host, "The address to listen on (127.0.0.1)")->check(not_empty);
         command.add_option("--port", server_.port, "0 picks a free one (8080)")->check(CLI::Range(0, 65535));
-        command.add_option("--parallel", serve_parallel_, "Requests at once (4)")->check(CLI::Range(1, most_parallel));
+        command.add_option("--parallel", shared_parallel_, "Requests at once (4)")->check(CLI::Range(1, most_parallel));
         command.add_option("--api-key", server_.api_key, "Require this bearer token")->check(not_empty);
     }
 
@@ -376,6 +411,7 @@ private:
     std::string program_;
     ModelFlags model_;
     RequestFlags request_;
+    ExtractFlags extract_;
     AgentFlags agent_;
     std::string id_;
     std::vector<std::string> ids_;
@@ -386,7 +422,7 @@ private:
     bool raw_ = false;
     bool publisher_sampling_ = false;
     server::ServerOptions server_;
-    std::size_t serve_parallel_ = 4;
+    std::size_t shared_parallel_ = 4;
     bench::Options bench_;
 };
 

@@ -22,6 +22,7 @@ inline constexpr int exit_error = 2;
 int run_prompt(const ModelFlags& model, const RequestFlags& request, const std::optional<std::string>& prompt,
                bool raw);
 int run_batch(const ModelFlags& model, const RequestFlags& request, const std::string& file);
+int run_extract(const ModelFlags& model, const RequestFlags& request, ExtractFlags flags);
 int chat(const ModelFlags& model, const RequestFlags& request);
 int run_agent(const ModelFlags& model, const RequestFlags& request, const AgentFlags& flags,
               const std::optional<std::string>& task);

@@ -30,8 +30,9 @@ constexpr const char* file_variable = "SUREFOOT_CONFIG";
 constexpr const char* not_a_default = "describes one run, so it can only be given as a flag";
 
 constexpr auto flags_of_one_run = std::to_array<std::string_view>(
-    {"agent", "batch", "cases", "choice", "extra-body", "grammar", "json", "limit", "out", "peer", "peer-isa", "raw",
-     "regex", "require-tool", "resume", "schema", "variants", "workload"});
+    {"agent",   "batch",        "cases",  "choice", "column",   "encoding", "extra-body", "format",
+     "grammar", "id-column",    "json",   "limit",  "out",      "peer",     "peer-isa",   "raw",
+     "regex",   "require-tool", "resume", "schema", "variants", "workload"});
 
 std::string variable_of(const std::string& key) {
     std::string name = "SUREFOOT_";

@@ -54,6 +54,15 @@ struct RequestFlags {
     bool wants_json() const { return schema || json; }
 };
 
+struct ExtractFlags {
+    std::vector<std::string> inputs;
+    std::optional<std::string> column;
+    std::optional<std::string> id_column;
+    std::optional<std::string> encoding;
+    std::optional<std::string> out;
+    std::optional<std::string> format;
+};
+
 struct AgentFlags {
     std::vector<RequestFlag> numbers;  // their fields are an agent's options
     std::vector<std::string> mcp_config;

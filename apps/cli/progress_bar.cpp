@@ -26,15 +26,17 @@ std::size_t terminal_width() {
 
 }  // namespace
 
-ProgressBar::ProgressBar() : terminal_(isatty(STDERR_FILENO) != 0) {}
+ProgressBar::ProgressBar(Unit unit) : unit_(unit), terminal_(isatty(STDERR_FILENO) != 0) {}
 
-ProgressBar::~ProgressBar() {
+void ProgressBar::clear() {
+    last_drawn_ = {};
     if (terminal_ && !stage_.empty()) std::fputs("\r\033[K", stderr);
 }
 
 void ProgressBar::show(const PullProgress& progress) {
     const Clock::time_point now = Clock::now();
-    const std::string stage = fmt::format("{} {}", progress.action, progress.subject);
+    const std::string stage =
+        fmt::format("{}{}{}", progress.action, progress.subject.empty() ? "" : " ", progress.subject);
     const bool is_new = stage != stage_;
     if (is_new) {
         stage_ = stage;
@@ -45,7 +47,7 @@ void ProgressBar::show(const PullProgress& progress) {
     }
     last_drawn_ = now;
     if (!terminal_) {
-        if (progress.total == 0 || progress.total >= notable_bytes)
+        if (unit_ == Unit::Bytes && (progress.total == 0 || progress.total >= notable_bytes))
             fmt::print(stderr, "{}{}\n", stage, figures(progress, now));
         return;
     }
@@ -57,13 +59,16 @@ void ProgressBar::show(const PullProgress& progress) {
 }
 
 std::string ProgressBar::figures(const PullProgress& progress, Clock::time_point now) const {
-    if (progress.total == 0) return "";
+    if (progress.total == 0) return unit_ == Unit::Bytes ? "" : fmt::format(", {} done", progress.done);
+    const auto spell = [this](std::uint64_t n) {
+        return unit_ == Unit::Bytes ? hub::spell_bytes(n) : std::to_string(n);
+    };
     std::string text = " ";
     if (terminal_) {
         const std::string filled(bar_width * std::min(progress.done, progress.total) / progress.total, '#');
         text += fmt::format("[{:<{}}] ", filled, bar_width);
     }
-    text += fmt::format("{} of {}", hub::spell_bytes(progress.done), hub::spell_bytes(progress.total));
+    text += fmt::format("{} of {}", spell(progress.done), spell(progress.total));
     const double seconds = std::chrono::duration<double>(now - stage_start_).count();
     if (seconds >= 1 && progress.done > done_at_start_) {
         const double rate = static_cast<double>(progress.done - done_at_start_) / seconds;

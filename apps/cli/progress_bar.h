@@ -1,5 +1,5 @@
-// Shows a pull's progress on standard error: one line that redraws itself on a terminal, and a line for each long
-// stage in a log.
+// Shows progress on standard error: one line that redraws itself on a terminal, and in a log a line for each long stage
+// of a pull.
 #pragma once
 
 #include <chrono>
@@ -12,19 +12,23 @@ namespace surefoot::cli {
 
 class ProgressBar {
 public:
-    ProgressBar();
+    enum class Unit : std::uint8_t { Bytes, Documents };
+
+    explicit ProgressBar(Unit unit = Unit::Bytes);
     ProgressBar(const ProgressBar&) = delete;
     ProgressBar& operator=(const ProgressBar&) = delete;
-    // Clears the line, so that an answer or an error starts on a clean one.
-    ~ProgressBar();
+    ~ProgressBar() { clear(); }
 
     void show(const PullProgress& progress);
+    // So that an answer or an error starts on a clean line.
+    void clear();
 
 private:
     using Clock = std::chrono::steady_clock;
 
     std::string figures(const PullProgress& progress, Clock::time_point now) const;
 
+    Unit unit_;
     bool terminal_;
     std::string stage_;
     Clock::time_point stage_start_;

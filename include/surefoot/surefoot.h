@@ -11,7 +11,7 @@
  *            null pointer means all defaults. A field that this release does not know is refused unless it is zero.
  * Threads    Any thread may call any function. An engine, a schema, a snapshot and a model info serve many threads at
  *            once. A request, a sequence and an agent serve one call at a time, besides their cancel function; a second
- *            gets SUREFOOT_WRONG_ORDER. Do not free a handle that another thread is using.
+ *            gets SUREFOOT_WRONG_ORDER, as on an extraction. Do not free a handle that another thread is using.
  * Callbacks  A callback must return: no exception, longjmp or thread exit. It may always cancel and free. A call that
  *            could deadlock there gets SUREFOOT_WRONG_ORDER; each callback says which those are.
  * Fork       Once an engine has been loaded, a child of fork() gets SUREFOOT_WRONG_ORDER from every call until it
@@ -189,6 +189,28 @@ SUREFOOT_API void surefoot_request_cancel(surefoot_request* request);
 /* Cancels it. The processor is never called again. A call that is under way is waited for, so hold no lock that the
  * processor takes; but inside a log callback, a progress callback or a request's processor, nothing is waited for. */
 SUREFOOT_API void surefoot_request_free(surefoot_request* request);
+
+/* ---- Extraction (docs/extract.md has the JSON) ---- */
+
+/* Documents that become records, as in `surefoot extract`. The engine's `parallel` of them run at once. */
+typedef struct surefoot_extraction surefoot_extraction;
+
+/* `options_json` is {"schema", "system", "column", "id_column", "encoding", "out", "format"} and a request's fields for
+ * sampling and evidence, such as "quote". Only "schema" is required. */
+SUREFOOT_API surefoot_status surefoot_extraction_new(surefoot_engine* engine, const char* options_json,
+                                                     surefoot_extraction** extraction);
+/* These add inputs, until surefoot_extraction_next is called. `path` is a file, a folder, or "-" for standard input.
+ * `source` is the name of a text. */
+SUREFOOT_API surefoot_status surefoot_extraction_add_path(surefoot_extraction* extraction, const char* path);
+SUREFOOT_API surefoot_status surefoot_extraction_add_text(surefoot_extraction* extraction, const char* source,
+                                                          const char* text);
+/* Starts the work, which keeps a few documents ahead of these calls, and waits for the next document's line:
+ * {"source", "record", "fields"} or {"source", "error"}. So a bad document returns SUREFOOT_OK. With "out", the line is
+ * written there first, and documents that have a record there are passed over. At the end the line is null. */
+SUREFOOT_API surefoot_status surefoot_extraction_next(surefoot_extraction* extraction, int32_t timeout_ms,
+                                                      char** line_json);
+/* Cancels what still runs. */
+SUREFOOT_API void surefoot_extraction_free(surefoot_extraction* extraction);
 
 /* ---- Sequences ---- */
 

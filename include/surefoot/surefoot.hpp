@@ -509,6 +509,25 @@ private:
     std::shared_ptr<Callbacks> callbacks_ = std::make_shared<Callbacks>();
 };
 
+class Extraction : public detail::Owner<surefoot_extraction, surefoot_extraction_free> {
+public:
+    Extraction(const Engine& engine, const std::string& options_json) {
+        detail::check(open(surefoot_extraction_new, engine.handle(), detail::c_text(options_json)));
+    }
+
+    void add_path(const std::string& path) {
+        detail::check(surefoot_extraction_add_path(handle(), detail::c_text(path)));
+    }
+    void add_text(const std::string& source, const std::string& text) {
+        detail::check(surefoot_extraction_add_text(handle(), detail::c_text(source), detail::c_text(text)));
+    }
+
+    // The next document's line, or nothing at the end.
+    std::optional<std::string> next(Timeout timeout = {}) {
+        return detail::text_from(surefoot_extraction_next, handle(), detail::c_timeout(timeout));
+    }
+};
+
 }  // namespace v1
 }  // namespace surefoot
 

@@ -7,6 +7,7 @@ booking = model.extract(Booking, "Maria Santos stays 3 nights in Lisbon.")
 from . import _log
 from ._agent import Agent, Outcome
 from ._errors import Error, IncompleteAnswer, ToolError
+from ._extraction import Evidence, Extracted, Extraction
 from ._library import version as _version
 from ._model import Compat, Model, Progress, compat, pull
 from ._processor import Logits, LogitsProcessor, Tokens
@@ -18,6 +19,9 @@ __all__ = [
     "Agent",
     "Compat",
     "Error",
+    "Evidence",
+    "Extracted",
+    "Extraction",
     "IncompleteAnswer",
     "Logits",
     "LogitsProcessor",

@@ -120,6 +120,12 @@ request_response = _checked("request_response", _handle, c_int32, _out)
 request_cancel = _void("request_cancel")
 request_free = _void("request_free")
 
+extraction_new = _checked("extraction_new", _handle, c_char_p, _out)
+extraction_add_path = _checked("extraction_add_path", _handle, c_char_p)
+extraction_add_text = _checked("extraction_add_text", _handle, c_char_p, c_char_p)
+extraction_next = _checked("extraction_next", _handle, c_int32, _out)
+extraction_free = _void("extraction_free")
+
 sequence_new = _checked("sequence_new", _handle, c_char_p, _out)
 sequence_free = _void("sequence_free")
 sequence_set_options = _checked("sequence_set_options", _handle, c_char_p)

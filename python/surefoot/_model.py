@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from . import _library as c
 from ._errors import IncompleteAnswer
+from ._extraction import Documents, Extraction
 from ._handle import Handle, Resource
 from ._processor import LogitsProcessor
 from ._relay import Relay, Stopped
@@ -172,6 +173,18 @@ class Model(Resource):
                 text,
             )
         return read(text)
+
+    @overload
+    def extract_documents(self, output: type[T], documents: Documents, **options: Any) -> Extraction[T]: ...
+    @overload
+    def extract_documents(self, output: Any, documents: Documents, **options: Any) -> Extraction[Any]: ...
+    def extract_documents(self, output: Any, documents: Documents, **options: Any) -> Extraction[Any]:
+        """An iterator with a record of `output`, or an error, for each document, in their order.
+
+        `documents` is the path of a file or a folder, a list of paths, or a dict of texts by name. The `options` are
+        those of `surefoot extract`, such as `system`, `quote`, `column` and `out`; docs/extract.md lists them.
+        """
+        return Extraction(self._handle, output, documents, options)
 
     @overload
     def chat(

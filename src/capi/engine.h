@@ -15,6 +15,7 @@ struct Loaded {
     std::shared_ptr<const Model> model;
     std::unique_ptr<const Fingerprint> fingerprint;
     int threads = 0;
+    std::size_t parallel = 1;
 };
 
 // Both keep the model loaded, and refuse null. The engine's own thread must not hold the last copy, so keep it in a

@@ -225,7 +225,8 @@ std::vector<int> SourceText::years() const {
     return {dated.begin(), dated.end()};
 }
 
-std::optional<Span> SourceText::locate(const Json& value, std::string_view key, bool ignore_case) const {
+std::optional<Span> SourceText::locate(const Json& value, std::string_view key, bool ignore_case,
+                                       std::optional<std::size_t> from) const {
     const std::vector<Chunk> key_words = chunks_of(key);
     bool last = true;
     for (std::size_t index = messages_.size(); index-- > 0;) {
@@ -235,8 +236,11 @@ std::optional<Span> SourceText::locate(const Json& value, std::string_view key, 
         std::vector<Place> places = places_of(value, chunks, false);
         if (places.empty() && ignore_case) places = places_of(value, chunks, true);
         if (places.empty()) continue;
-        const Place best = std::ranges::min(
-            places, {}, [&](const Place& place) { return distance_from_label(place, chunks, key_words); });
+        const auto next = std::ranges::find_if(
+            places, [&](const Place& place) { return from && chunks[place.first].begin >= *from; });
+        const Place best = next != places.end() ? *next : std::ranges::min(places, {}, [&](const Place& place) {
+            return distance_from_label(place, chunks, key_words);
+        });
         return Span{chunks[best.first].begin, chunks[best.last - 1].end, message};
     }
     return std::nullopt;

@@ -46,8 +46,9 @@ public:
     std::vector<int> years() const;
 
     // Where a string, or a number in any usual spelling, stands. Of several places it takes the nearest after the words
-    // of `key`, or else the first.
-    std::optional<Span> locate(const Json& value, std::string_view key, bool ignore_case) const;
+    // of `key`, or else the first. With `from`, the first that starts there or later comes before those.
+    std::optional<Span> locate(const Json& value, std::string_view key, bool ignore_case,
+                               std::optional<std::size_t> from = {}) const;
     // Whether it stands in any message, in either case.
     bool mentions(const Json& value) const;
 

@@ -29,16 +29,36 @@ struct DetailWriter {
         return std::exp(logprob);
     }
 
-    void add(const Outline& value, const std::string& pointer, std::string_view key) {
-        for (const Outline& child : value.children)
-            add(child, pointer_to(pointer, child.name), child.key_end > 0 ? child.name : key);
+    // Where the item that gave the details from `first` on ends in the text. Its longest span is the least likely to be
+    // a chance match, and spans far from that one are not trusted.
+    std::size_t end_of_item(std::size_t first, std::size_t from) const {
+        constexpr std::size_t near = 200;
+        std::vector<Span> spans;
+        for (const FieldDetail& detail : std::span(details).subspan(first)) {
+            if (detail.span && detail.span->begin >= from) spans.push_back(*detail.span);
+        }
+        if (spans.empty()) return from;
+        const Span longest = std::ranges::max(spans, {}, [](const Span& span) { return span.end - span.begin; });
+        for (const Span& span : spans) from = span.begin < longest.end + near ? std::max(from, span.end) : from;
+        return from;
+    }
+
+    // A list follows its text, so a value that repeats is looked for `from` the end of the item before.
+    void add(const Outline& value, const std::string& pointer, std::string_view key, std::optional<std::size_t> from) {
+        const bool is_list = answer[value.begin] == '[';
+        if (is_list) from = from.value_or(0);
+        for (const Outline& child : value.children) {
+            const std::size_t first = details.size();
+            add(child, pointer_to(pointer, child.name), child.key_end > 0 ? child.name : key, from);
+            if (is_list) from = end_of_item(first, *from);
+        }
         if (!value.children.empty()) return;
 
         const Json parsed = Json::parse(answer.substr(value.begin, value.end - value.begin), nullptr, false);
         // The choice of a value starts with the space before it, and that of a number ends with the byte after it.
         const std::size_t begin = value.begin - (answer.substr(0, value.begin).ends_with(' ') ? 1 : 0);
         details.push_back({pointer, probability(begin, value.end + (parsed.is_number() ? 1 : 0)),
-                           rules.source ? rules.source->locate(parsed, key, !rules.quoted) : std::nullopt});
+                           rules.source ? rules.source->locate(parsed, key, !rules.quoted, from) : std::nullopt});
     }
 };
 
@@ -47,7 +67,7 @@ struct DetailWriter {
 std::vector<FieldDetail> field_details(std::string_view answer, std::span<const Generated> tokens,
                                        std::span<const std::size_t> ends, const JsonRules& rules) {
     DetailWriter writer{answer, tokens, ends, rules};
-    if (const std::optional<Outline> root = outline_of(answer)) writer.add(*root, "", "");
+    if (const std::optional<Outline> root = outline_of(answer)) writer.add(*root, "", "", std::nullopt);
     return std::move(writer.details);
 }
 

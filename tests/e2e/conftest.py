@@ -21,13 +21,23 @@ def surefoot():
     return path
 
 
-@pytest.fixture(scope="session")
-def model(surefoot):
-    """The path of SmolLM2-135M-Instruct at q8_0, which is pulled the first time."""
-    pulled = subprocess.run([surefoot, "pull", "HuggingFaceTB/SmolLM2-135M-Instruct"], capture_output=True, text=True)
+def pull(surefoot, name):
+    pulled = subprocess.run([surefoot, "pull", name], capture_output=True, text=True)
     if pulled.returncode != 0:
         pytest.fail(pulled.stderr, pytrace=False)
     return Path(pulled.stdout.strip())
+
+
+@pytest.fixture(scope="session")
+def model(surefoot):
+    """The path of SmolLM2-135M-Instruct at q8_0, which is pulled the first time."""
+    return pull(surefoot, "HuggingFaceTB/SmolLM2-135M-Instruct")
+
+
+@pytest.fixture(scope="session")
+def granite(surefoot):
+    """The same for granite-4.0-350m, for tests that need a right answer."""
+    return pull(surefoot, "ibm-granite/granite-4.0-350m")
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,30 @@
+// A document, and how a file becomes one: text is decoded, and a PDF goes through poppler's pdftotext.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+
+namespace surefoot::extract {
+
+inline constexpr std::size_t file_mebibytes = 256;
+
+struct Document {
+    std::string source;
+    std::string text;
+    std::optional<Error> error;  // why there is no text
+};
+
+// Called now and then during a wait. It throws to end the work.
+using Waiting = std::function<void()>;
+
+// "-" is standard input, and `encoding` may be empty. Throws Error for what cannot be read or holds no text.
+std::string read_document(const std::string& path, const std::string& encoding, const Waiting& waiting);
+
+// A fault of decoding, with the further cure that extraction has.
+Error with_encoding_hint(const Error& fault);
+
+}  // namespace surefoot::extract

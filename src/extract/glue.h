@@ -1,0 +1,17 @@
+// The C entry points of deps/src for CSV. Only this folder's sources include it.
+#pragma once
+
+#include <cstddef>
+
+struct SurefootCsv;
+
+extern "C" {
+
+SurefootCsv* surefoot_csv_new(unsigned char separator);
+// Takes one line with its end. Returns null, or the cells of the row that it ends, as a JSON array for
+// surefoot_text_free.
+char* surefoot_csv_push(SurefootCsv* rows, const char* line, std::size_t size);
+void surefoot_csv_free(SurefootCsv* rows);
+
+void surefoot_text_free(char* text);
+}
