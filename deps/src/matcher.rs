@@ -39,17 +39,17 @@ extern "C" fn surefoot_matcher_clone(matcher: &Matcher) -> Box<Matcher> {
 extern "C" fn surefoot_matcher_free(_matcher: Box<Matcher>) {}
 
 #[no_mangle]
-extern "C" fn surefoot_brake_new(matcher: &Matcher) -> Box<CancellationHandle> {
+extern "C" fn surefoot_cancellation_new(matcher: &Matcher) -> Box<CancellationHandle> {
     Box::new(matcher.cancellation_handle().unwrap_or_default())
 }
 
 #[no_mangle]
-extern "C" fn surefoot_brake_pull(brake: &CancellationHandle) {
-    brake.cancel();
+extern "C" fn surefoot_cancellation_request(handle: &CancellationHandle) {
+    handle.cancel();
 }
 
 #[no_mangle]
-extern "C" fn surefoot_brake_free(_brake: Box<CancellationHandle>) {}
+extern "C" fn surefoot_cancellation_free(_handle: Box<CancellationHandle>) {}
 
 #[no_mangle]
 extern "C" fn surefoot_matcher_error(matcher: &Matcher) -> *mut c_char {
@@ -59,10 +59,17 @@ extern "C" fn surefoot_matcher_error(matcher: &Matcher) -> *mut c_char {
 }
 
 #[no_mangle]
-unsafe extern "C" fn surefoot_matcher_mask(matcher: &mut Matcher, out: *mut u32, words: usize) {
+unsafe extern "C" fn surefoot_matcher_mask(
+    matcher: &mut Matcher,
+    out: *mut u32,
+    words: usize,
+) -> u64 {
     if let Ok(mask) = matcher.compute_mask_or_eos() {
         from_raw_parts_mut(out, words).copy_from_slice(&mask.as_slice()[..words]);
     }
+    matcher
+        .last_step_stats()
+        .map_or(0, |stats| stats.lexer_cost)
 }
 
 #[no_mangle]

@@ -8,7 +8,7 @@
 #include <string>
 
 struct LlgConstraintInit;
-struct SurefootBrake;
+struct SurefootCancellation;
 struct SurefootMatcher;
 struct SurefootValidator;
 
@@ -21,12 +21,13 @@ SurefootMatcher* surefoot_matcher_new(const LlgConstraintInit* init, const char*
                                       bool* can_rollback);
 SurefootMatcher* surefoot_matcher_clone(const SurefootMatcher* matcher);
 void surefoot_matcher_free(SurefootMatcher* matcher);
-// A brake stops its matcher for good, from any thread.
-SurefootBrake* surefoot_brake_new(const SurefootMatcher* matcher);
-void surefoot_brake_pull(const SurefootBrake* brake);
-void surefoot_brake_free(SurefootBrake* brake);
+// A cancellation stops its matcher for good, from any thread.
+SurefootCancellation* surefoot_cancellation_new(const SurefootMatcher* matcher);
+void surefoot_cancellation_request(const SurefootCancellation* handle);
+void surefoot_cancellation_free(SurefootCancellation* handle);
 char* surefoot_matcher_error(const SurefootMatcher* matcher);
-void surefoot_matcher_mask(SurefootMatcher* matcher, std::uint32_t* out, std::size_t words);
+// Returns the fuel that the lexer has spent since the mask before.
+std::uint64_t surefoot_matcher_mask(SurefootMatcher* matcher, std::uint32_t* out, std::size_t words);
 bool surefoot_matcher_complete(SurefootMatcher* matcher);
 bool surefoot_matcher_advance(SurefootMatcher* matcher, std::uint32_t token);
 std::size_t surefoot_matcher_accepted(SurefootMatcher* matcher, const std::int32_t* tokens, std::size_t count);

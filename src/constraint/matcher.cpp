@@ -64,9 +64,9 @@ Tokens text_tokens_named_in(std::string_view lark, const Vocabulary& vocabulary)
 // Runs a call in which llguidance follows dictated bytes.
 template <class Call>
 auto watched(const SurefootMatcher* matcher, Call call) {
-    const std::unique_ptr<SurefootBrake, void (*)(SurefootBrake*)> brake(surefoot_brake_new(matcher),
-                                                                         surefoot_brake_free);
-    const Watchdog watchdog([&brake] { surefoot_brake_pull(brake.get()); });
+    const std::unique_ptr<SurefootCancellation, void (*)(SurefootCancellation*)> handle(
+        surefoot_cancellation_new(matcher), surefoot_cancellation_free);
+    const Watchdog watchdog([&handle] { surefoot_cancellation_request(handle.get()); });
     const auto result = call();
     if (watchdog.has_fired()) {
         throw Error(

@@ -10,15 +10,15 @@ namespace surefoot {
 namespace {
 
 constexpr std::chrono::milliseconds tick(250);
-constexpr int patience = 12;  // ticks
+constexpr int timeout_ticks = 12;  // ticks
 
 struct Watch {
     std::mutex mutex;
-    std::vector<Watchdog*> dogs;
-    bool patrolled = false;
+    std::vector<Watchdog*> watchdogs;
+    bool polling = false;
 };
 
-// Never destroyed, since the patrol may outlive main().
+// Never destroyed, since the polling thread may outlive main().
 Watch& watch() {
     static auto* const state = new Watch;
     return *state;
@@ -28,30 +28,30 @@ Watch& watch() {
 
 Watchdog::Watchdog(std::function<void()> interrupt) : interrupt_(std::move(interrupt)) {
     const std::scoped_lock lock(watch().mutex);
-    if (!watch().patrolled) std::thread(patrol).detach();
-    watch().patrolled = true;
-    watch().dogs.push_back(this);
+    if (!watch().polling) std::thread(poll).detach();
+    watch().polling = true;
+    watch().watchdogs.push_back(this);
 }
 
 Watchdog::~Watchdog() {
     const std::scoped_lock lock(watch().mutex);
-    std::erase(watch().dogs, this);
+    std::erase(watch().watchdogs, this);
 }
 
 bool Watchdog::has_fired() const {
     const std::scoped_lock lock(watch().mutex);
-    return ticks_ >= patience;
+    return ticks_ >= timeout_ticks;
 }
 
 // Ends when it finds nothing to watch, so that an idle process has no thread that keeps waking.
-void Watchdog::patrol() {
+void Watchdog::poll() {
     for (bool needed = true; needed;) {
         std::this_thread::sleep_for(tick);
         const std::scoped_lock lock(watch().mutex);
-        for (Watchdog* dog : watch().dogs) {
-            if (++dog->ticks_ == patience) dog->interrupt_();
+        for (Watchdog* watchdog : watch().watchdogs) {
+            if (++watchdog->ticks_ == timeout_ticks) watchdog->interrupt_();
         }
-        needed = watch().patrolled = !watch().dogs.empty();
+        needed = watch().polling = !watch().watchdogs.empty();
     }
 }
 

@@ -18,7 +18,7 @@ public:
     bool has_fired() const;
 
 private:
-    static void patrol();
+    static void poll();
 
     std::function<void()> interrupt_;
     int ticks_ = 0;

@@ -1,4 +1,5 @@
 surefoot_library(engine
-    SOURCES backtracker.cpp closers.cpp engine.cpp field_details.cpp guesses.cpp json_answer.cpp load.cpp loop_detector.cpp
-            manual_sequence.cpp prefix_cache.cpp scheduler.cpp sequence.cpp step.cpp ticket.cpp
+    SOURCES backtracker.cpp checkpoints.cpp chunking.cpp closers.cpp engine.cpp field_details.cpp guesses.cpp
+            json_answer.cpp load.cpp loop_detector.cpp manual_sequence.cpp prefix_cache.cpp scheduler.cpp sequence.cpp
+            sequence_timer.cpp step.cpp ticket.cpp
     PUBLIC surefoot_speculative)

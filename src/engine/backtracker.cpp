@@ -29,18 +29,20 @@ Token Backtracker::select(std::span<float> logits, std::size_t position, const S
     for (const Token token : fork.banned) ban(logits, token, vocabulary);
     fork.picked = sampler.select(logits, position);
     ban(logits, fork.picked, vocabulary);
-    fork.regret = best - highest(logits);
+    fork.margin = best - highest(logits);
     return fork.picked;
 }
 
 std::optional<std::size_t> Backtracker::take(std::size_t first, std::size_t last) {
     // Each failure at a place counts against it, so that the attempts spread over the value.
-    constexpr float setback = 1;
-    const auto price = [](const Fork& fork) { return fork.regret + setback * static_cast<float>(fork.banned.size()); };
+    constexpr float failure_penalty = 1;
+    const auto cost = [](const Fork& fork) {
+        return fork.margin + failure_penalty * static_cast<float>(fork.banned.size());
+    };
     auto best = forks_.end();
     for (auto fork = forks_.begin(); fork != forks_.end(); ++fork) {
-        if (fork->position < first || fork->position >= last || !std::isfinite(fork->regret)) continue;
-        if (best == forks_.end() || price(*fork) < price(*best)) best = fork;
+        if (fork->position < first || fork->position >= last || !std::isfinite(fork->margin)) continue;
+        if (best == forks_.end() || cost(*fork) < cost(*best)) best = fork;
     }
     if (best == forks_.end()) return std::nullopt;
     forks_.erase(best + 1, forks_.end());

@@ -31,7 +31,7 @@ private:
         std::size_t position = 0;
         Tokens banned;
         Token picked = 0;
-        float regret = 0;  // how far the next alternative's logit lies below the best
+        float margin = 0;  // how far the next alternative's logit lies below the best
     };
 
     std::vector<Fork> forks_;  // by position

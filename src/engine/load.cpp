@@ -32,7 +32,8 @@ std::unique_ptr<DraftModel> load_draft(const Model& target, const std::filesyste
     const auto model = std::make_shared<const Model>(path, target.options());
     const ContextOptions context{.cells = std::min(cells, model->trained_length() * options.parallel),
                                  .slots = options.parallel,
-                                 .threads = options.threads};
+                                 .threads = options.threads,
+                                 .clock = options.clock};
     return std::make_unique<DraftModel>(std::make_unique<Context>(model, context), target.vocabulary(),
                                         check_vocabularies(ours, theirs).compatible);
 }
@@ -59,8 +60,10 @@ std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, c
     const std::size_t cells = cells_for(*model, options);
     EngineOptions engine{.parallel = options.parallel, .speculate = options.speculate};
     if (options.draft && options.speculate) engine.draft_model = load_draft(*model, *options.draft, options, cells);
-    const ContextOptions context{
-        .cells = cells, .slots = options.parallel + options.spare_slots, .threads = options.threads};
+    const ContextOptions context{.cells = cells,
+                                 .slots = options.parallel + options.spare_slots,
+                                 .threads = options.threads,
+                                 .clock = options.clock};
     return std::make_unique<Engine>(std::make_unique<Context>(model, context), std::move(engine));
 }
 

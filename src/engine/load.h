@@ -19,6 +19,7 @@ struct LoadOptions {
     bool speculate = true;
     std::optional<std::filesystem::path> draft;
     bool draft_anyway = false;
+    const TimeSource* clock = &real_clock();
 };
 
 // The tokens in the cache that load_engine() would make.

@@ -9,14 +9,13 @@
 
 #include "base/hash.h"
 #include "engine/step.h"
+#include "model/prefill.h"
 
 namespace surefoot {
 namespace {
 
 constexpr Slot only_slot = 0;
 constexpr std::size_t first_cells = 512;
-constexpr std::size_t chunk_tokens = 256;
-constexpr std::size_t chunk_against_clock = 64;
 
 // Some models, such as Phi-3, rotate every key otherwise once the cache is longer than they were first trained on. So a
 // cache that may pass that length starts past it.
@@ -101,8 +100,7 @@ Sequence& ManualSequence::output() {
 // It has room for every token, and holds a prefix of them without the last.
 Context& ManualSequence::context() {
     const TokenSpan tokens = history_.tokens;
-    if (context_)
-        context_->truncate(only_slot, common_prefix(context_->tokens(only_slot), tokens.first(tokens.size() - 1)));
+    if (context_) rewind_slot(*context_, only_slot, tokens);
     if (!context_ || context_->shape().length < tokens.size()) {
         const std::size_t cells = std::bit_ceil(std::max({first_cells, least_cells_, tokens.size()}));
         auto larger = std::make_unique<Context>(
@@ -117,15 +115,14 @@ bool ManualSequence::prefill(std::optional<std::chrono::steady_clock::time_point
     if (history_.tokens.size() < 2) return true;
     Context& cache = context();
     const TokenSpan tokens = TokenSpan(history_.tokens).first(history_.tokens.size() - 1);
-    const std::size_t most = std::min(deadline ? chunk_against_clock : chunk_tokens, cache.shape().batch);
-    const std::size_t found = cache.tokens(only_slot).size();
-    for (std::size_t done = found; done < tokens.size(); done = cache.tokens(only_slot).size()) {
-        if (done > found && deadline && std::chrono::steady_clock::now() >= *deadline) return false;
-        std::vector<Decoder::Input> batch;
-        for (const Token token : tokens.subspan(done, std::min(most, tokens.size() - done)))
-            batch.push_back({only_slot, token});
-        if (!cache.forward(batch)) throw Error(ErrorCode::Internal, "the sequence's cache is full");
-    }
+    const auto in_time = [&](std::size_t /*tokens*/, double /*ms*/) {
+        return !deadline || std::chrono::steady_clock::now() < *deadline;
+    };
+    const PrefillResult result = prefill_slot(
+        cache, only_slot, tokens, {.chunk = deadline ? small_prefill_chunk : prefill_chunk, .after_chunk = in_time});
+    if (result.status == PrefillResult::Status::NoRoom)
+        throw Error(ErrorCode::Internal, "the sequence's cache is full");
+    if (result.status == PrefillResult::Status::Paused) return false;
     // Callers often come back to where an output began.
     if (history_.begin == history_.tokens.size()) cache.checkpoint(only_slot, true);
     return true;

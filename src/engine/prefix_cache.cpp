@@ -42,7 +42,7 @@ Slot PrefixCache::acquire(const Match& match) {
     return slot;
 }
 
-void PrefixCache::release(Slot slot) { entries_[slot] = {.taken = false, .released = ++clock_}; }
+void PrefixCache::release(Slot slot) { entries_[slot] = {.taken = false, .released = ++releases_}; }
 
 bool PrefixCache::evict() {
     const std::optional<Slot> slot = oldest_free(false);

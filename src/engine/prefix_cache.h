@@ -38,7 +38,7 @@ private:
 
     Decoder& decoder_;
     std::vector<Entry> entries_;
-    std::uint64_t clock_ = 0;
+    std::uint64_t releases_ = 0;
 };
 
 }  // namespace surefoot

@@ -8,32 +8,31 @@
 namespace surefoot {
 namespace {
 
-// A shared prefix of this many tokens is worth a wait or a checkpoint.
-constexpr std::size_t worthwhile_prefix = 32;
 // Cells kept free for each running answer when another job is admitted.
 constexpr std::size_t headroom = 64;
 
 }  // namespace
 
-Scheduler::Entry::Entry(Job given) : job(std::move(given)), lane{.sequence = job.sequence} {
-    if (job.processor) lane.processor = job.processor;
+Scheduler::Entry::Entry(Job given, const TimeSource& clock)
+    : job(std::move(given)), state{.sequence = job.sequence, .timer = SequenceTimer(clock)} {
+    if (job.processor) state.processor = job.processor;
 }
 
 Scheduler::Scheduler(Decoder& decoder, Speculator* speculator, std::size_t parallel)
     : decoder_(decoder), speculator_(speculator), parallel_(parallel), cache_(decoder) {}
 
-void Scheduler::add(Job job) { waiting_.emplace_back(std::move(job)); }
+void Scheduler::add(Job job) { waiting_.emplace_back(std::move(job), decoder_.clock()); }
 
 void Scheduler::advance() {
     try {
         drop_cancelled(running_);
         drop_cancelled(waiting_);
         admit();
-        std::vector<Lane*> lanes;
-        for (Entry& entry : running_) lanes.push_back(&entry.lane);
-        if (!step(decoder_, speculator_, lanes)) make_room();
+        std::vector<RunningSequence*> sequences;
+        for (Entry& entry : running_) sequences.push_back(&entry.state);
+        if (!step(decoder_, speculator_, sequences)) evict_or_preempt();
     } catch (...) {
-        for (Entry& entry : running_) entry.lane.failure = std::current_exception();
+        for (Entry& entry : running_) entry.state.failure = std::current_exception();
         if (running_.empty() && !waiting_.empty()) retire(waiting_, waiting_.begin(), {.error = current_error()});
     }
     report();
@@ -68,8 +67,8 @@ bool Scheduler::should_wait(const Entry& entry, const PrefixCache::Match& match)
     for (const Entry& other : running_) {
         cells += cells_for(other.job.sequence);
         // The other is about to compute a prefix that this one needs too.
-        const bool reading = other.lane.timings.steps == 0 && sequence.request().use_cache;
-        if (reading &&
+        const bool prefilling = !other.state.timer.is_past_prefill() && sequence.request().use_cache;
+        if (prefilling &&
             common_prefix(other.job.sequence.tokens(), sequence.tokens()) >= match.common + worthwhile_prefix)
             return true;
     }
@@ -77,33 +76,27 @@ bool Scheduler::should_wait(const Entry& entry, const PrefixCache::Match& match)
 }
 
 void Scheduler::start(Entry& entry, const PrefixCache::Match& match) {
-    Lane& lane = entry.lane;
-    const Request& request = lane.sequence.request();
-    const Stopwatch clock;
-    lane.slot = cache_.acquire(match);
-    if (std::exchange(entry.started, true)) return;
+    RunningSequence& state = entry.state;
+    const bool resumes = std::exchange(entry.started, true);
+    if (!resumes) state.timer.start();
+    state.slot = cache_.acquire(match);
+    if (resumes) return;
 
-    lane.clock = clock;
-    lane.timings.cache_n = decoder_.tokens(lane.slot).size();
-    lane.timings.prompt_n = request.prompt.size() - lane.timings.cache_n;
-    if (!decoder_.shape().forgetful) return;
-    // Where this prompt parted from an earlier one, the next is likely to part too.
-    const std::size_t last = request.prompt.size() - 1;
-    const std::size_t stable = request.prompt.stable_length > 0 ? std::min(request.prompt.stable_length, last) : last;
-    if (match.common >= lane.timings.cache_n + worthwhile_prefix && match.common < stable)
-        lane.landmarks.push_back(match.common);
-    lane.landmarks.push_back(stable);
+    const Request& request = state.sequence.request();
+    const std::size_t cached = decoder_.tokens(state.slot).size();
+    state.timer.count_prompt(request.prompt.size(), cached);
+    if (decoder_.shape().needs_checkpoints) state.checkpoints = PromptCheckpoints(request, cached, match.common);
 }
 
-// Old prefixes go first. Then the youngest job steps aside, and later computes its tokens again.
-void Scheduler::make_room() {
+// Old prefixes go first. Then the youngest job is preempted, and later recomputes its tokens.
+void Scheduler::evict_or_preempt() {
     if (cache_.evict()) return;
     if (running_.size() == 1)
         throw Error(ErrorCode::ContextOverflow, "the cache has no room for this request; raise " + mention("context"));
-    Lane& lane = running_.back().lane;
-    decoder_.truncate(lane.slot, 0);
-    cache_.release(lane.slot);
-    lane.speculation.reset();
+    RunningSequence& state = running_.back().state;
+    decoder_.truncate(state.slot, 0);
+    cache_.release(state.slot);
+    state.speculation.reset();
     waiting_.splice(waiting_.begin(), running_, std::prev(running_.end()));
 }
 
@@ -112,7 +105,7 @@ void Scheduler::report() {
         const auto entry = next++;
         Update update;
         try {
-            if (entry->lane.failure) std::rethrow_exception(entry->lane.failure);
+            if (entry->state.failure) std::rethrow_exception(entry->state.failure);
             update = entry->job.sequence.take_update();
         } catch (...) {
             update.error = current_error();
@@ -127,20 +120,13 @@ void Scheduler::report() {
 
 void Scheduler::retire(Entries& entries, Entries::iterator entry, Update update) {
     const Sequence& sequence = entry->job.sequence;
-    Timings& timings = update.timings = entry->lane.timings;
-    timings.predicted_n = sequence.generated().size();
-    timings.predicted_ms = timings.steps > 0 ? entry->lane.clock.ms() - timings.prompt_ms : 0;
-    timings.retries = sequence.retries();
-    for (const Generated& token : sequence.generated()) {
-        timings.forced_n += token.origin == Origin::Forced ? 1 : 0;
-        timings.draft_n_accepted += token.origin != Origin::Forced && token.origin != Origin::Sampled ? 1 : 0;
-    }
+    Timings& timings = update.timings = entry->state.timer.total(sequence);
     if (speculator_ != nullptr) {
         const CostCurve& costs = speculator_->planner().costs();
         timings.token_cost = costs.token_ms() / costs.ms(1);
         if (sequence.request().use_cache) speculator_->remember(sequence.tokens().last(timings.predicted_n));
     }
-    if (&entries == &running_) cache_.release(entry->lane.slot);
+    if (&entries == &running_) cache_.release(entry->state.slot);
     const auto deliver = std::move(entry->job.deliver);
     entries.erase(entry);
     deliver(std::move(update));

@@ -35,9 +35,9 @@ public:
 
 private:
     struct Entry {
-        explicit Entry(Job given);
+        Entry(Job given, const TimeSource& clock);
         Job job;
-        Lane lane;
+        RunningSequence state;
         bool started = false;
     };
     using Entries = std::list<Entry>;
@@ -46,7 +46,7 @@ private:
     void admit();
     bool should_wait(const Entry& entry, const PrefixCache::Match& match) const;
     void start(Entry& entry, const PrefixCache::Match& match);
-    void make_room();
+    void evict_or_preempt();
     void report();
     void retire(Entries& entries, Entries::iterator entry, Update update);
 

@@ -59,14 +59,16 @@ Generated Sequence::select(std::span<float> logits, const LogitsProcessor& proce
     const bool weighs = needs_odds();
     if (request_->logprobs || weighs) raw.assign(logits.begin(), logits.end());
 
-    sampling.penalties.apply(logits, tokens_, request_->prompt.size());
-    sampling.bias.apply(logits);
-    processor(logits, tokens_);
-    require_numbers(logits);
-    if (const TokenMask* allowed = guide_.mask()) {
-        if (request_->check) mask_unmeant_closers(logits, *allowed, guide_.answer(false), *vocabulary_);
-        apply_mask(logits, *allowed);
-    }
+    const TokenMask* allowed = guide_.mask();
+    const auto closers = [&](std::span<float> row, TokenSpan /*sequence*/) {
+        if (allowed != nullptr && request_->check)
+            mask_unmeant_closers(row, *allowed, guide_.answer(false), *vocabulary_);
+    };
+    sampling.process(logits, {.tokens = tokens_,
+                              .prompt_length = request_->prompt.size(),
+                              .processor = processor,
+                              .before_mask = closers,
+                              .mask = allowed});
     const std::size_t position = generated_.size();
     Generated pick{.token = request_->check ? backtracker_.select(logits, position, sampling.sampler, *vocabulary_)
                                             : sampling.sampler.select(logits, position)};

@@ -15,8 +15,8 @@
 #include "engine/backtracker.h"
 #include "engine/json_answer.h"
 #include "engine/loop_detector.h"
-#include "engine/outlet.h"
 #include "engine/request.h"
+#include "engine/text_streamer.h"
 #include "engine/update.h"
 #include "sampling/logits_processor.h"
 
@@ -98,8 +98,8 @@ private:
     // Bytes of the answer that a stream may have shown. It grows with each token, not each step, so that what can still
     // be retried does not depend on the drafts.
     std::size_t exposed_ = 0;
-    Outlet reasoning_;
-    Outlet answer_;
+    TextStreamer reasoning_;
+    TextStreamer answer_;
     std::size_t tokens_sent_ = 0;
 };
 

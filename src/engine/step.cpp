@@ -4,226 +4,193 @@
 #include <array>
 #include <utility>
 
+#include "engine/chunking.h"
+#include "model/prefill.h"
+
 namespace surefoot {
 namespace {
 
 constexpr std::size_t longest_draft = 48;
-// Prompt tokens in one step. They are fewer while other sequences wait for their next token.
-constexpr std::size_t chunk_alone = 256;
-constexpr std::size_t chunk_in_company = 64;
-// A lane with more tokens than this to catch up on is reading a prompt.
-constexpr std::size_t short_run = 16;
 
-// One lane's part of a step.
-struct Work {
-    Lane* lane = nullptr;
-    std::size_t pending = 0;  // tokens of the sequence that its slot lacks
-    std::size_t fed = 0;      // of them, in this step
+// One sequence's part of a step.
+struct Work : Chunk {
     Draft draft;
     std::size_t first_row = 0;  // the input whose logits follow the sequence's last token
     std::size_t accepted = 0;
-    std::size_t decisions = 0;
-    bool went_back = false;
+    std::size_t sampled = 0;  // rows whose logits were used
+    bool backtracked = false;
 
-    bool generates() const { return fed == pending && !lane->failure; }
-    std::size_t drafted() const { return draft.offer.length; }
+    bool generates() const { return scheduled == pending && !running->failure; }
+    std::size_t drafted() const { return draft.proposal.length; }
 };
 
 class Step {
 public:
     Step(Decoder& decoder, Speculator* speculator) : decoder_(decoder), speculator_(speculator) {}
 
-    bool run(std::span<Lane* const> lanes) {
-        gather(lanes);
+    bool run(std::span<RunningSequence* const> sequences) {
+        schedule(sequences);
         if (speculator_ != nullptr) {
             each_generating(&Step::draft);
             plan();
         }
         if (!forward()) return false;
-        each_generating(&Step::select);
-        if (speculator_ != nullptr) each_generating(&Step::force);
+        each_generating(&Step::verify);
+        if (speculator_ != nullptr) each_generating(&Step::fast_forward);
         commit();
         return true;
     }
 
 private:
-    // Verifies a draft: picks row by row as plain decoding would, until a pick differs from the draft.
-    void select(Work& work) {
-        Sequence& sequence = work.lane->sequence;
+    void schedule(std::span<RunningSequence* const> sequences) {
+        for (const Chunk& chunk : schedule_chunks(decoder_, sequences)) {
+            works_.push_back({chunk});
+            tokens_ += chunk.scheduled;
+            generating_ += works_.back().generates() ? 1 : 0;
+        }
+    }
+
+    void draft(Work& work) {
+        RunningSequence& running = *work.running;
+        Sequence& sequence = running.sequence;
+        if (!sequence.guide().can_draft() || sequence.room() == 1) return;
+        const double model_ms_before = speculator_->draft_model_ms();
+        running.timer.as_overhead([&] {
+            const Request& request = sequence.request();
+            if (!running.speculation) {
+                running.speculation =
+                    speculator_->start(request.prompt.tokens, sequence.generated().size() + sequence.room(),
+                                       request.sampling, request.hints);
+            }
+            work.draft = speculator_->draft(*running.speculation, sequence.tokens(), sequence.guide(),
+                                            {.length = std::min(longest_draft, sequence.room() - 1),
+                                             .tokens = tokens_,
+                                             .sequences = generating_,
+                                             .every_row = sequence.needs_every_row(running.processor)});
+        });
+        running.timer.attribute_to_draft_model(speculator_->draft_model_ms() - model_ms_before);
+        work.draft.proposal.recomputed = work.pending;
+    }
+
+    void plan() {
+        const Stopwatch watch(decoder_.clock());
+        std::vector<Proposal*> proposals;
+        for (Work& work : works_) {
+            if (work.generates()) proposals.push_back(&work.draft.proposal);
+        }
+        const Decoder::Shape& shape = decoder_.shape();
+        speculator_->planner().plan(proposals, tokens_, std::min(shape.batch - tokens_, shape.outputs - generating_));
+        const double ms_each = watch.ms() / static_cast<double>(works_.size());
+        for (Work& work : works_) {
+            work.running->timer.add_overhead(ms_each);
+            checkpoint_before_draft(decoder_, work.running->slot, work.draft.proposal, speculator_->planner());
+        }
+    }
+
+    // A row needs no logits when the token after it is forced.
+    void add_inputs(Work& work) {
+        RunningSequence& running = *work.running;
+        bool wants_logits = false;
+        // First, since the constraint may throw.
+        if (work.generates()) {
+            running.timer.as_overhead([&] {
+                wants_logits =
+                    !running.sequence.guide().forced() || running.sequence.needs_every_row(running.processor);
+            });
+        }
+        add_chunk(batch_, decoder_, running.slot, running.sequence.tokens(), work.scheduled);
+        if (!work.generates()) return;
+        work.first_row = batch_.size() - 1;
+        batch_.back().wants_logits = wants_logits;
+        for (std::size_t i = 0; i < work.drafted(); ++i)
+            batch_.push_back({running.slot, work.draft.tokens[i], work.draft.proposal.tokens[i].wants_logits});
+    }
+
+    bool forward() {
+        for (Work& work : works_) guarded(work, &Step::add_inputs);
+        if (batch_.empty()) return true;
+        const Stopwatch watch(decoder_.clock());
+        try {
+            if (!decoder_.forward(batch_)) return false;
+        } catch (...) {
+            for (Work& work : works_) work.running->failure = std::current_exception();
+            return true;
+        }
+        const double ms = watch.ms();
+        if (speculator_ != nullptr) speculator_->record_pass(batch_.size(), ms);
+        for (Work& work : works_) {
+            if (!work.generates()) continue;
+            work.running->timer.count_step(std::span(work.draft.origins).first(work.drafted()), batch_.size(), ms);
+        }
+        return true;
+    }
+
+    // Picks row by row as plain decoding would, until a pick differs from the draft.
+    void verify(Work& work) {
+        RunningSequence& running = *work.running;
+        Sequence& sequence = running.sequence;
         for (std::size_t depth = 0;; ++depth) {
             const std::size_t row = work.first_row + depth;
             const std::optional<Token> forced = sequence.guide().forced();
-            Generated pick = batch_[row].wants_logits ? sequence.select(decoder_.logits(row), work.lane->processor)
+            Generated pick = batch_[row].wants_logits ? sequence.select(decoder_.logits(row), running.processor)
                                                       : Generated{.token = forced.value_or(0)};
-            work.decisions += batch_[row].wants_logits ? 1 : 0;
+            work.sampled += batch_[row].wants_logits ? 1 : 0;
             const bool accepted = depth < work.drafted() && pick.token == work.draft.tokens[depth];
             if (accepted) pick.origin = work.draft.origins[depth];
             if (forced && speculator_ != nullptr) pick.origin = Origin::Forced;
-            if (work.lane->speculation) speculator_->learn(*work.lane->speculation, work.draft, depth, pick.token);
+            if (running.speculation) speculator_->learn(*running.speculation, work.draft, depth, pick.token);
             if (!append(work, std::move(pick)) || !accepted) return;
             ++work.accepted;
         }
     }
 
     // Appends what the constraint dictates. The next step feeds it, and an answer that ends here needs no next step.
-    void force(Work& work) {
-        Sequence& sequence = work.lane->sequence;
-        if (sequence.finish() || sequence.needs_every_row(work.lane->processor)) return;
+    void fast_forward(Work& work) {
+        RunningSequence& running = *work.running;
+        if (running.sequence.finish() || running.sequence.needs_every_row(running.processor)) return;
         for (bool going = true; going;) {
-            const Stopwatch watch;
-            const std::optional<Token> forced = sequence.guide().forced();
-            work.lane->timings.overhead_ms += watch.ms();
+            std::optional<Token> forced;
+            running.timer.as_overhead([&] { forced = running.sequence.guide().forced(); });
             going = forced && append(work, {.token = *forced, .origin = Origin::Forced});
         }
     }
 
     // Returns whether the sequence goes on from this token.
     static bool append(Work& work, Generated token) {
-        Sequence& sequence = work.lane->sequence;
+        Sequence& sequence = work.running->sequence;
         const std::size_t backtracks = sequence.backtracks();
-        sequence.append(std::move(token), work.lane->processor);
-        work.went_back |= sequence.backtracks() != backtracks;
-        return !sequence.finish() && !work.went_back;
-    }
-
-    // Decides how many of its pending tokens each lane feeds. Short runs go first, and prompts share the rest.
-    void gather(std::span<Lane* const> lanes) {
-        for (Lane* lane : lanes) {
-            works_.push_back({lane, lane->sequence.tokens().size() - decoder_.tokens(lane->slot).size()});
-        }
-        std::ranges::stable_sort(works_, {}, &Work::pending);
-        const bool company = std::ranges::any_of(works_, [](const Work& work) { return work.lane->timings.steps > 0; });
-        std::size_t chunk = company && works_.size() > 1 ? chunk_in_company : chunk_alone;
-        std::size_t waiting = works_.size();
-        for (Work& work : works_) {
-            const std::size_t share = work.pending <= short_run ? short_run : std::max<std::size_t>(chunk / waiting, 1);
-            --waiting;
-            work.fed = std::min({work.pending, share, decoder_.shape().batch - tokens_ - waiting});
-            const std::size_t cached = decoder_.tokens(work.lane->slot).size();
-            const auto landmark = std::ranges::upper_bound(work.lane->landmarks, cached);
-            if (landmark != work.lane->landmarks.end()) work.fed = std::min(work.fed, *landmark - cached);
-            if (work.pending > short_run) chunk -= std::min(chunk, work.fed);
-            tokens_ += work.fed;
-            generating_ += work.generates() ? 1 : 0;
-        }
-    }
-
-    void draft(Work& work) {
-        Lane& lane = *work.lane;
-        Sequence& sequence = lane.sequence;
-        if (!sequence.guide().can_draft() || sequence.room() == 1) return;
-        const Stopwatch watch;
-        const double model_ms_before = speculator_->draft_model_ms();
-        const Request& request = sequence.request();
-        if (!lane.speculation) {
-            lane.speculation = speculator_->start(request.prompt.tokens, sequence.generated().size() + sequence.room(),
-                                                  request.sampling, request.hints);
-        }
-        work.draft = speculator_->draft(*lane.speculation, sequence.tokens(), sequence.guide(),
-                                        {.length = std::min(longest_draft, sequence.room() - 1),
-                                         .tokens = tokens_,
-                                         .sequences = generating_,
-                                         .every_row = sequence.needs_every_row(lane.processor)});
-        work.draft.offer.replayed = work.pending;
-        const double model_ms = speculator_->draft_model_ms() - model_ms_before;
-        lane.timings.draft_model_ms += model_ms;
-        lane.timings.overhead_ms += watch.ms() - model_ms;
-    }
-
-    void plan() {
-        const Stopwatch watch;
-        std::vector<Offer*> offers;
-        for (Work& work : works_) {
-            if (work.generates()) offers.push_back(&work.draft.offer);
-        }
-        const Decoder::Shape& shape = decoder_.shape();
-        speculator_->planner().plan(offers, tokens_, std::min(shape.batch - tokens_, shape.outputs - generating_));
-        const double ms_each = watch.ms() / static_cast<double>(works_.size());
-        for (Work& work : works_) {
-            work.lane->timings.overhead_ms += ms_each;
-            if (!shape.recurrent || work.drafted() == 0 || work.draft.offer.links[work.drafted() - 1].reach == 1)
-                continue;
-            const Stopwatch saving;
-            decoder_.checkpoint(work.lane->slot, false);
-            speculator_->planner().record_checkpoint(saving.ms());
-        }
-    }
-
-    // Adds a lane's inputs. A row needs no logits when the token after it is forced.
-    void add_inputs(Work& work) {
-        Sequence& sequence = work.lane->sequence;
-        const Slot slot = work.lane->slot;
-        std::vector<Decoder::Input> inputs;
-        for (const Token token : sequence.tokens().last(work.pending).first(work.fed)) inputs.push_back({slot, token});
-        if (work.generates()) {
-            const Stopwatch watch;
-            const bool every_row = sequence.needs_every_row(work.lane->processor);
-            inputs.back().wants_logits = !sequence.guide().forced() || every_row;
-            for (std::size_t i = 0; i < work.drafted(); ++i) {
-                inputs.push_back({slot, work.draft.tokens[i], work.draft.offer.links[i].decides});
-            }
-            work.lane->timings.overhead_ms += watch.ms();
-        }
-        work.first_row = batch_.size() + work.fed - 1;
-        batch_.insert(batch_.end(), inputs.begin(), inputs.end());
-    }
-
-    bool forward() {
-        for (Work& work : works_) guarded(work, &Step::add_inputs);
-        if (batch_.empty()) return true;
-        const Stopwatch watch;
-        try {
-            if (!decoder_.forward(batch_)) return false;
-        } catch (...) {
-            for (Work& work : works_) work.lane->failure = std::current_exception();
-            return true;
-        }
-        const double ms = watch.ms();
-        if (speculator_ != nullptr) speculator_->record_pass(batch_.size(), ms);
-        for (Work& work : works_) {
-            if (work.generates()) count(work, ms);
-        }
-        return true;
-    }
-
-    void count(Work& work, double pass_ms) const {
-        Timings& timings = work.lane->timings;
-        if (timings.steps++ == 0) {
-            // The first draft rides with the end of the prompt, but its time belongs to the answer.
-            const double draft_share = static_cast<double>(work.drafted()) / static_cast<double>(batch_.size());
-            timings.prompt_ms =
-                work.lane->clock.ms() - pass_ms * draft_share - timings.overhead_ms - timings.draft_model_ms;
-        }
-        for (std::size_t i = 0; i < work.drafted(); ++i)
-            timings.draft_n += work.draft.origins[i] != Origin::Forced ? 1 : 0;
+        sequence.append(std::move(token), work.running->processor);
+        work.backtracked |= sequence.backtracks() != backtracks;
+        return !sequence.finish() && !work.backtracked;
     }
 
     // Takes rejected tokens out of the cache, and those past the end of the turn.
     void commit() {
         std::size_t kept = tokens_;
-        std::size_t decisions = 0;
+        std::size_t sampled = 0;
         for (Work& work : works_) {
-            Lane& lane = *work.lane;
-            const TokenSpan tokens = lane.sequence.tokens();
-            const std::size_t most = lane.sequence.finish() ? tokens.size() : tokens.size() - 1;
-            decoder_.truncate(lane.slot, std::min(common_prefix(decoder_.tokens(lane.slot), tokens), most));
-            if (std::ranges::binary_search(lane.landmarks, decoder_.tokens(lane.slot).size()))
-                decoder_.checkpoint(lane.slot, true);
-            if (work.went_back) lane.speculation.reset();
+            RunningSequence& running = *work.running;
+            const TokenSpan tokens = running.sequence.tokens();
+            if (running.sequence.finish()) {
+                decoder_.truncate(running.slot, common_prefix(decoder_.tokens(running.slot), tokens));
+            } else {
+                rewind_slot(decoder_, running.slot, tokens);
+            }
+            running.checkpoints.take_if_due(decoder_, running.slot);
+            if (work.backtracked) running.speculation.reset();
             kept += work.accepted;
-            decisions += work.decisions;
+            sampled += work.sampled;
         }
-        if (speculator_ != nullptr && decisions > 0 && works_.back().pending <= short_run) {
-            speculator_->planner().record_yield(generating_, batch_.size(), kept, decisions);
-        }
+        if (speculator_ != nullptr && sampled > 0 && !works_.back().is_prefill())
+            speculator_->planner().record_step(generating_, batch_.size(), kept, sampled);
     }
 
     void guarded(Work& work, void (Step::*phase)(Work&)) {
-        if (work.lane->failure) return;
+        if (work.running->failure) return;
         try {
             (this->*phase)(work);
         } catch (...) {
-            work.lane->failure = std::current_exception();
+            work.running->failure = std::current_exception();
         }
     }
 
@@ -243,21 +210,21 @@ private:
 
 }  // namespace
 
-bool step(Decoder& decoder, Speculator* speculator, std::span<Lane* const> lanes) {
-    return lanes.empty() || Step(decoder, speculator).run(lanes);
+bool step(Decoder& decoder, Speculator* speculator, std::span<RunningSequence* const> sequences) {
+    return sequences.empty() || Step(decoder, speculator).run(sequences);
 }
 
 Token generate_next_token_with(Decoder& decoder, Slot slot, Sequence& sequence, const LogitsProcessor& processor) {
     if (sequence.finish()) throw Error(ErrorCode::InvalidInput, "the sequence has finished");
-    const TokenSpan tokens = sequence.tokens();
-    decoder.truncate(slot, std::min(common_prefix(decoder.tokens(slot), tokens), tokens.size() - 1));
-    Lane lane{.sequence = sequence, .slot = slot, .processor = processor};
-    const std::array lanes{&lane};
-    // A step that sends the sequence back for another attempt adds no token.
+    rewind_slot(decoder, slot, sequence.tokens());
+    RunningSequence running{
+        .sequence = sequence, .timer = SequenceTimer(decoder.clock()), .slot = slot, .processor = processor};
+    const std::array sequences{&running};
+    // A step that prefills or backtracks adds no token.
     for (bool added = false; !added;) {
         const std::size_t before = sequence.tokens().size();
-        if (!step(decoder, nullptr, lanes)) throw Error(ErrorCode::ContextOverflow, "the cache is full");
-        if (lane.failure) std::rethrow_exception(lane.failure);
+        if (!step(decoder, nullptr, sequences)) throw Error(ErrorCode::ContextOverflow, "the cache is full");
+        if (running.failure) std::rethrow_exception(running.failure);
         added = sequence.tokens().size() > before;
     }
     return sequence.tokens().back();

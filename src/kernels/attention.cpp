@@ -54,13 +54,13 @@ private:
     // too, read all heads of a cell together, and merge afterwards.
     void run_by_span() const {
         const std::size_t heads = attention_.cache_heads;
-        team_.share(plan_.spans.size() * heads, [&](std::size_t first, std::size_t last) {
+        team_.parallel_for_ranges(plan_.spans.size() * heads, [&](std::size_t first, std::size_t last) {
             for_each_run(first, last, heads, [&](std::size_t span, std::size_t first_head, std::size_t last_head) {
                 const bool more = (span + 1) * heads < last && first_head == 0;
                 attend_span(span, more, first_head, last_head, kept(span, first_head));
             });
         });
-        team_.wait();
+        team_.barrier();
         for (std::size_t head = team_.index; head < heads; head += team_.size) {
             merge_block(plan_.blocks.front(), head, [&](std::size_t span) { return kept(span, head); });
         }
@@ -68,7 +68,7 @@ private:
 
     void run_by_block() const {
         const std::size_t blocks = plan_.blocks.size();
-        team_.deal(blocks * attention_.cache_heads, [&](std::size_t item) {
+        team_.parallel_for(blocks * attention_.cache_heads, [&](std::size_t item) {
             const std::size_t head = item / blocks;
             // Later blocks see more of a prompt, and long tasks should start first.
             const AttentionBlock& block = plan_.blocks[blocks - 1 - item % blocks];

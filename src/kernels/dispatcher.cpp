@@ -76,7 +76,7 @@ public:
             ActivationStrip* activations = workspace_.activations.data();
             if (!product->quantized) {
                 quantize(set, product->weights, product->rows.in(workspace_), activations, team);
-                team.wait();
+                team.barrier();
             }
             multiply(set, product->weights, activations, product->rows.count, output, team);
         } else if (const auto* dense = std::get_if<DenseProduct>(&work_)) {

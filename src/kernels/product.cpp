@@ -23,7 +23,7 @@ public:
 
     template <class Work>
     void share(const Team& team, const Work& work) const {
-        team.share(size(), [&](std::size_t first, std::size_t last) { visit(first, last, work); });
+        team.parallel_for_ranges(size(), [&](std::size_t first, std::size_t last) { visit(first, last, work); });
     }
 
 private:

@@ -19,7 +19,7 @@ constexpr std::size_t strips_for(std::size_t columns, std::size_t tokens) { retu
 // Whether activations that were quantized for one format suit the other.
 bool share_activations(WeightFormat a, WeightFormat b);
 
-// Quantizes a batch for a product with `weights`. The team must wait() before it multiplies.
+// Quantizes a batch for a product with `weights`. The team must pass a barrier before it multiplies.
 void quantize(const InstructionSet& set, const PackedMatrix& weights, Inputs inputs, ActivationStrip* activations,
               const Team& team);
 

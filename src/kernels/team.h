@@ -26,8 +26,8 @@ void for_each_run(std::size_t first, std::size_t last, std::size_t width, const 
 
 // Shared by the threads of a team.
 struct TeamState {
-    alignas(cache_line) std::atomic<std::size_t> next_ticket = 0;  // zero between uses
-    alignas(cache_line) std::atomic<std::size_t> arrivals = 0;     // at the barrier; zero between uses
+    alignas(cache_line) std::atomic<std::size_t> next_item = 0;  // zero between uses
+    alignas(cache_line) std::atomic<std::size_t> arrivals = 0;   // at the barrier; zero between uses
     std::atomic<std::size_t> departures = 0;
 };
 
@@ -36,8 +36,8 @@ struct Team {
     std::size_t size = 1;
     TeamState* state = nullptr;
 
-    // A barrier. It spins, because the waits are a microsecond or so, and OpenMP's makes a system call every time.
-    void wait() const {
+    // It spins, because the waits are a microsecond or so, and OpenMP's makes a system call every time.
+    void barrier() const {
         if (size == 1) return;
         const std::size_t departures = state->departures.load(std::memory_order_relaxed);
         if (state->arrivals.fetch_add(1, std::memory_order_acq_rel) + 1 == size) {
@@ -45,36 +45,36 @@ struct Team {
             state->departures.store(departures + 1, std::memory_order_release);
             return;
         }
-        constexpr std::size_t patience = 10000;
+        constexpr std::size_t spins_before_yield = 10000;
         for (std::size_t spins = 0; state->departures.load(std::memory_order_acquire) == departures; ++spins) {
-            if (spins > patience) std::this_thread::yield();
+            if (spins > spins_before_yield) std::this_thread::yield();
         }
     }
 
-    // Calls work(item) for each item below `count`, on whichever thread is free. The team must wait() before it
-    // deals or shares again.
+    // Calls work(item) for each item below `count`, on whichever thread is free. The team must pass a barrier before it
+    // starts another loop.
     template <class Work>
-    void deal(std::size_t count, const Work& work) const {
+    void parallel_for(std::size_t count, const Work& work) const {
         if (size == 1) {
             for (std::size_t item = 0; item < count; ++item) work(item);
             return;
         }
-        std::size_t ticket = 0;
-        while ((ticket = state->next_ticket.fetch_add(1, std::memory_order_relaxed)) < count) work(ticket);
-        // Each thread draws one blank, so whoever draws the last can reset the counter without a barrier.
-        if (ticket == count + size - 1) state->next_ticket.store(0, std::memory_order_relaxed);
+        std::size_t item = 0;
+        while ((item = state->next_item.fetch_add(1, std::memory_order_relaxed)) < count) work(item);
+        // Each thread overshoots once, so the last to do so can reset the counter without a barrier.
+        if (item == count + size - 1) state->next_item.store(0, std::memory_order_relaxed);
     }
 
     // Calls work(first, last) on ranges that cover `count` equal items. Each thread gets one long range, which suits
-    // the prefetcher, and the last quarter is dealt, which makes up for a slow or interrupted core.
+    // the prefetcher, and the last quarter goes to whichever is free, which makes up for a slow core.
     template <class Work>
-    void share(std::size_t count, const Work& work) const {
+    void parallel_for_ranges(std::size_t count, const Work& work) const {
         const std::size_t own = size == 1 ? count : count * 3 / 4 / size;
         work(index * own, (index + 1) * own);
         const std::size_t rest = own * size;
         const std::size_t piece = std::max<std::size_t>(1, (count - rest) / (4 * size));
-        deal(divide_up(count - rest, piece),
-             [&](std::size_t item) { work(rest + item * piece, std::min(count, rest + (item + 1) * piece)); });
+        parallel_for(divide_up(count - rest, piece),
+                     [&](std::size_t item) { work(rest + item * piece, std::min(count, rest + (item + 1) * piece)); });
     }
 };
 

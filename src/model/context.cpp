@@ -38,7 +38,7 @@ llama_context_params params_for(const Decoder::Shape& shape, int threads) {
 }  // namespace
 
 Context::Context(std::shared_ptr<const Model> model, const ContextOptions& options)
-    : model_(std::move(model)), handle_(nullptr, llama_free), slots_(options.slots) {
+    : model_(std::move(model)), options_(options), handle_(nullptr, llama_free), slots_(options.slots) {
     if (options.slots == 0 || options.slots > llama_max_parallel_sequences() || options.cells == 0 ||
         options.cells > std::numeric_limits<std::int32_t>::max()) {
         throw Error(ErrorCode::InvalidInput,
@@ -51,7 +51,7 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
     shape_.batch = std::min(batch_size, shape_.cells);
     shape_.outputs = std::min(std::max(least_outputs, 2 * options.slots), shape_.batch);
     shape_.recurrent = llama_model_is_recurrent(model_->handle()) || llama_model_is_hybrid(model_->handle());
-    shape_.forgetful = shape_.recurrent || window_ > 0;
+    shape_.needs_checkpoints = shape_.recurrent || window_ > 0;
 
     llama_context_params params = params_for(shape_, options.threads);
     if (const kernels::InstructionSet* set = model_->instruction_set()) {
@@ -140,7 +140,7 @@ std::span<float> Context::logits(std::size_t input) {
 
 // Whether dropping the cells from `length` on leaves an exact state.
 bool Context::can_cut(Slot slot, std::size_t length) const {
-    if (length == 0 || length == tokens(slot).size() || !shape_.forgetful) return true;
+    if (length == 0 || length == tokens(slot).size() || !shape_.needs_checkpoints) return true;
     if (shape_.recurrent) return false;
     const llama_pos oldest = llama_memory_seq_pos_min(llama_get_memory(handle_.get()), id_of(slot));
     const std::size_t oldest_needed = length < window_ ? 0 : length - window_ + 1;
@@ -198,9 +198,9 @@ void Context::share(Slot from, Slot to, std::size_t length) {
     length = std::min(length, tokens(from).size());
     slots_.at(to).tokens.clear();
     clear(to);
-    // Two slots cannot have the forgetful part in common, so the copy gets its own from a checkpoint.
+    // Two slots cannot have a recurrent state or a window in common, so the copy gets its own from a checkpoint.
     const Checkpoint* saved = nullptr;
-    if (shape_.forgetful) {
+    if (shape_.needs_checkpoints) {
         if (length == tokens(from).size()) checkpoint(from, false);
         saved = latest_checkpoint(from, length);
         length = saved != nullptr ? saved->length : 0;
@@ -217,7 +217,7 @@ void Context::share(Slot from, Slot to, std::size_t length) {
 
 void Context::checkpoint(Slot slot, bool lasting) {
     const std::size_t length = tokens(slot).size();
-    if (!shape_.forgetful || length == 0) return;
+    if (!shape_.needs_checkpoints || length == 0) return;
     std::vector<Checkpoint>& checkpoints = slots_[slot].checkpoints;
     if (checkpoints.empty() || checkpoints.back().length != length) {
         std::erase_if(checkpoints, [](const Checkpoint& saved) { return !saved.lasting; });

@@ -24,6 +24,7 @@ struct ContextOptions {
     std::size_t cells = 4096;
     std::size_t slots = 1;
     int threads = 0;  // zero means usable_cores()
+    const TimeSource* clock = &real_clock();
 };
 
 class Context final : public Decoder {
@@ -34,6 +35,7 @@ public:
     const std::shared_ptr<const Vocabulary>& vocabulary() const override { return model_->vocabulary(); }
     const Shape& shape() const override { return shape_; }
     bool batch_invariant() const override;
+    const TimeSource& clock() const override { return *options_.clock; }
 
     bool forward(std::span<const Input> batch) override;
     std::span<float> logits(std::size_t input) override;
@@ -77,6 +79,7 @@ private:
     void clear(Slot slot);
 
     std::shared_ptr<const Model> model_;
+    ContextOptions options_;
     std::shared_ptr<kernels::Dispatcher> dispatcher_;  // null with stock kernels; it outlives the handle
     std::unique_ptr<llama_context, void (*)(llama_context*)> handle_;
     Shape shape_;

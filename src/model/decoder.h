@@ -8,6 +8,7 @@
 #include <memory>
 #include <span>
 
+#include "base/stopwatch.h"
 #include "base/token.h"
 #include "model/vocabulary.h"
 
@@ -19,12 +20,12 @@ class Decoder {
 public:
     struct Shape {
         std::size_t slots = 1;
-        std::size_t length = 0;   // the most tokens in one slot
-        std::size_t cells = 0;    // the most tokens in all slots together; a shared prefix counts once
-        std::size_t batch = 0;    // the most inputs in one forward()
-        std::size_t outputs = 0;  // the most of them that want logits
-        bool recurrent = false;   // even the newest token can be taken back only through a checkpoint
-        bool forgetful = false;   // recurrent, or with a sliding window: old prefixes need a checkpoint
+        std::size_t length = 0;          // the most tokens in one slot
+        std::size_t cells = 0;           // the most tokens in all slots together; a shared prefix counts once
+        std::size_t batch = 0;           // the most inputs in one forward()
+        std::size_t outputs = 0;         // the most of them that want logits
+        bool recurrent = false;          // even the newest token can be taken back only through a checkpoint
+        bool needs_checkpoints = false;  // recurrent, or with a sliding window: later tokens overwrite earlier state
     };
 
     struct Input {
@@ -42,6 +43,8 @@ public:
     virtual const Shape& shape() const = 0;
     // Whether a token's logits have the same bits whatever else is in its batch and wherever its cells lie.
     virtual bool batch_invariant() const = 0;
+    // The engine and the planner read the time from this alone.
+    virtual const TimeSource& clock() const = 0;
 
     // Appends each token to its slot. Returns false, with nothing changed, when the pool has no room. After a throw,
     // the slots in the batch are empty.
@@ -57,7 +60,7 @@ public:
     // Makes `to` hold a prefix of `from` of at most `length` tokens, without computing it again.
     virtual void share(Slot from, Slot to, std::size_t length) = 0;
     // Keeps the slot's present length reachable. A `lasting` checkpoint outlives a few later ones; any other is
-    // replaced by the next. It costs nothing unless the shape is forgetful.
+    // replaced by the next. It costs nothing unless the shape needs checkpoints.
     virtual void checkpoint(Slot slot, bool lasting) = 0;
 };
 

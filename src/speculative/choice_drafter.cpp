@@ -10,13 +10,13 @@ namespace surefoot {
 namespace {
 
 constexpr std::size_t small_mask = 160;
-constexpr std::size_t most_habits = 1 << 14;
+constexpr std::size_t most_recent_choices = 1 << 14;
 constexpr int longest_streak = 3;
 
 }  // namespace
 
-ChoiceDrafter::ChoiceDrafter(const Vocabulary& vocabulary, Habits& habits, std::string passage)
-    : vocabulary_(vocabulary), habits_(habits), passage_(std::move(passage)) {}
+ChoiceDrafter::ChoiceDrafter(const Vocabulary& vocabulary, RecentChoices& recent_choices, std::string passage)
+    : vocabulary_(vocabulary), recent_choices_(recent_choices), passage_(std::move(passage)) {}
 
 void ChoiceDrafter::guess(const Situation& situation, std::vector<Guess>& guesses) {
     masks_.erase(situation.depth);
@@ -27,11 +27,11 @@ void ChoiceDrafter::guess(const Situation& situation, std::vector<Guess>& guesse
     std::uint64_t fingerprint = 0;
     for (const Token token : allowed) fingerprint = mix(fingerprint + static_cast<std::uint64_t>(token));
     masks_[situation.depth] = fingerprint;
-    if (const auto habit = habits_.find(fingerprint); habit != habits_.end()) {
-        // Each mask earns its own record: an opening quote is a habit, and a digit is not.
-        const bool steady = habit->second.streak == longest_streak;
-        guesses.push_back({habit->second.token, Origin::Grammar, evidence_of("habit", steady, steady ? fingerprint : 0),
-                           steady ? 0.8 : 0.4});
+    if (const auto recent = recent_choices_.find(fingerprint); recent != recent_choices_.end()) {
+        // Each mask has its own acceptance rate: an opening quote repeats, and a digit does not.
+        const bool steady = recent->second.streak == longest_streak;
+        guesses.push_back({recent->second.token, Origin::Grammar,
+                           evidence_of("recent", steady, steady ? fingerprint : 0), steady ? 0.8 : 0.4});
     }
     std::erase_if(allowed, [this](Token token) { return !vocabulary_.contains(token); });
     if (!allowed.empty()) guesses.push_back(likeliest(std::move(allowed)));
@@ -64,21 +64,21 @@ Guess ChoiceDrafter::likeliest(Tokens allowed) const {
     const auto mentions = std::ranges::count_if(options, mentioned);
     if (mentions > 0) std::erase_if(options, std::not_fn(mentioned));
     // Tokenizers number their tokens roughly by frequency.
-    const std::size_t rivals = std::min<std::size_t>(options.size(), 5);
+    const std::size_t alternatives = std::min<std::size_t>(options.size(), 5);
     return {std::ranges::min(options), Origin::Grammar,
-            evidence_of("option", rivals, mentions > 0, is_word(options[0])),
+            evidence_of("option", alternatives, mentions > 0, is_word(options[0])),
             0.8 / static_cast<double>(options.size())};
 }
 
 void ChoiceDrafter::learn(std::size_t depth, Token picked) {
     const auto fingerprint = masks_.find(depth);
     if (fingerprint == masks_.end()) return;
-    if (habits_.size() >= most_habits) habits_.clear();
-    Habit& habit = habits_[fingerprint->second];
-    if (habit.token == picked) {
-        habit.streak = std::min(habit.streak + 1, longest_streak);
-    } else if (--habit.streak <= 0) {
-        habit = {picked, 1};
+    if (recent_choices_.size() >= most_recent_choices) recent_choices_.clear();
+    RecentChoice& recent = recent_choices_[fingerprint->second];
+    if (recent.token == picked) {
+        recent.streak = std::min(recent.streak + 1, longest_streak);
+    } else if (--recent.streak <= 0) {
+        recent = {picked, 1};
     }
 }
 

@@ -13,16 +13,16 @@
 namespace surefoot {
 
 // What the model picked when it last met each small mask. It outlives the sequences.
-struct Habit {
+struct RecentChoice {
     Token token = 0;
     int streak = 0;
 };
-using Habits = std::unordered_map<std::uint64_t, Habit>;
+using RecentChoices = std::unordered_map<std::uint64_t, RecentChoice>;
 
 class ChoiceDrafter final : public Drafter {
 public:
     // `passage` is the text that the answer is about, in lower case.
-    ChoiceDrafter(const Vocabulary& vocabulary, Habits& habits, std::string passage);
+    ChoiceDrafter(const Vocabulary& vocabulary, RecentChoices& recent_choices, std::string passage);
 
     void guess(const Situation& situation, std::vector<Guess>& guesses) override;
     void learn(std::size_t depth, Token picked) override;
@@ -31,7 +31,7 @@ private:
     Guess likeliest(Tokens allowed) const;
 
     const Vocabulary& vocabulary_;
-    Habits& habits_;
+    RecentChoices& recent_choices_;
     std::string passage_;
     std::unordered_map<std::size_t, std::uint64_t> masks_;  // the fingerprint at each depth of the present draft
 };

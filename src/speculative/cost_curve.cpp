@@ -6,25 +6,25 @@
 namespace surefoot {
 namespace {
 
-// The first belief: a further token costs this share of a step. CPUs lie near it, and GPUs far below.
-constexpr double first_share = 0.22;
+// The prior: a further token costs this share of a step. CPUs lie near it, and GPUs far below.
+constexpr double prior_share = 0.22;
 
 // Variances, in squared natural logarithms.
-constexpr double level_doubt = 25;
-constexpr double share_doubt = 0.5;
-constexpr double bend_doubt = 0.01;
-constexpr double tile_doubt = 0.002;
+constexpr double level_variance = 25;
+constexpr double share_variance = 0.5;
+constexpr double bend_variance = 0.01;
+constexpr double tile_variance = 0.002;
 constexpr double level_drift = 0.002;   // each pass
-constexpr double shape_drift = 0.0003;  // each pass, as a part of the first doubt
+constexpr double shape_drift = 0.0003;  // each pass, as a part of the prior covariance
 constexpr double noise = 0.015;
 
-double extra_cost(std::size_t tokens) { return first_share * static_cast<double>(tokens - 1); }
+double extra_cost(std::size_t tokens) { return prior_share * static_cast<double>(tokens - 1); }
 
-// How the doubts about two sizes go together, apart from the level.
+// The prior covariance of two sizes, apart from the level.
 double shape_covariance(std::size_t a, std::size_t b) {
     const auto leverage = [](std::size_t tokens) { return extra_cost(tokens) / (1 + extra_cost(tokens)); };
-    return share_doubt * leverage(a) * leverage(b) + bend_doubt * std::log(static_cast<double>(std::min(a, b))) +
-           (a == b ? tile_doubt : 0);
+    return share_variance * leverage(a) * leverage(b) + bend_variance * std::log(static_cast<double>(std::min(a, b))) +
+           (a == b ? tile_variance : 0);
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ CostCurve::CostCurve() {
     for (std::size_t i = 0; i < sizes.size(); ++i) {
         log_ms_[i] = std::log(10 * (1 + extra_cost(sizes[i])));
         for (std::size_t j = 0; j < sizes.size(); ++j)
-            covariance_[i][j] = level_doubt + shape_covariance(sizes[i], sizes[j]);
+            covariance_[i][j] = level_variance + shape_covariance(sizes[i], sizes[j]);
     }
 }
 
@@ -71,15 +71,16 @@ void CostCurve::record(std::size_t tokens, double ms) {
     }
 
     const auto [lower, weight] = blend_of(tokens);
-    Vector link{};
+    Vector cross_covariance{};
     for (std::size_t i = 0; i < sizes.size(); ++i)
-        link[i] = std::lerp(covariance_[i][lower], covariance_[i][lower + 1], weight);
-    double variance = std::lerp(link[lower], link[lower + 1], weight) + noise;
+        cross_covariance[i] = std::lerp(covariance_[i][lower], covariance_[i][lower + 1], weight);
+    double variance = std::lerp(cross_covariance[lower], cross_covariance[lower + 1], weight) + noise;
     // A pass that another process interrupted counts for less.
     variance = std::max(variance, error * error / 4);
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-        log_ms_[i] += link[i] * error / variance;
-        for (std::size_t j = 0; j < sizes.size(); ++j) covariance_[i][j] += drift[i][j] - link[i] * link[j] / variance;
+        log_ms_[i] += cross_covariance[i] * error / variance;
+        for (std::size_t j = 0; j < sizes.size(); ++j)
+            covariance_[i][j] += drift[i][j] - cross_covariance[i] * cross_covariance[j] / variance;
     }
 }
 

@@ -6,16 +6,16 @@
 #include <utility>
 
 #include "base/stopwatch.h"
+#include "model/prefill.h"
 #include "sampling/logits.h"
-#include "sampling/logits_processor.h"
 
 namespace surefoot {
 namespace {
 
-constexpr double allowance = 0.01;
+constexpr double trial_share = 0.01;
 constexpr int trial_guesses = 6;
-constexpr double most_credit_ms = 60'000;
-// Until it has earned more, the draft model reads only this much of a prompt.
+constexpr double most_budget_ms = 60'000;
+// Until its budget allows more, the draft model reads only this much of a prompt.
 constexpr std::size_t least_context = 64;
 
 }  // namespace
@@ -29,18 +29,18 @@ public:
     ~ModelDrafter() override { model_.taken_[slot_] = false; }
 
     void guess(const Situation& situation, std::vector<Guess>& guesses) override {
-        bets_.erase(situation.depth);
+        open_guesses_.erase(situation.depth);
         // What it can expect to add to the best free guess, or to no guess at all.
-        const double free_gain = std::max(situation.rival * situation.prize_ms - situation.stake_ms, 0.0);
-        const double gain = model_.acceptance_ * situation.prize_ms - situation.stake_ms - free_gain;
+        const double free_gain = std::max(situation.best_rate * situation.saving_ms - situation.verify_ms, 0.0);
+        const double gain = model_.acceptance_rate_ * situation.saving_ms - situation.verify_ms - free_gain;
         const bool pays = gain > model_.costs_.ms(1);
-        if (!pays && (situation.rival > 0.5 || (model_.trials_ == 0 && model_.credit_ms_ < trial_ms()))) return;
-        if (model_.trials_ == 0 && model_.credit_ms_ <= 0) return;
+        if (!pays && (situation.best_rate > 0.5 || (model_.trials_ == 0 && model_.budget_ms_ < trial_ms()))) return;
+        if (model_.trials_ == 0 && model_.budget_ms_ <= 0) return;
 
         const Tokens input = translate(situation);
         if (input.empty()) return;
         if (model_.trials_ == 0 && !pays) model_.trials_ = trial_guesses;
-        if (model_.trials_ == 0 && model_.estimate_ms(model_.missing(slot_, input)) > model_.credit_ms_ + gain) return;
+        if (model_.trials_ == 0 && model_.estimate_ms(model_.missing(slot_, input)) > model_.budget_ms_ + gain) return;
         model_.trials_ = std::max(model_.trials_ - 1, 0);
 
         const std::span<float> logits = model_.run(slot_, input, situation.depth == 0);
@@ -51,28 +51,31 @@ public:
             return;
         }
         guesses.push_back(*guess);
-        const bool used = guess->prior > situation.rival && guess->prior * situation.prize_ms > situation.stake_ms;
-        bets_[situation.depth] = {guess->token, used ? situation.prize_ms - free_gain : 0,
-                                  used ? situation.stake_ms : 0};
+        const bool used =
+            guess->prior > situation.best_rate && guess->prior * situation.saving_ms > situation.verify_ms;
+        open_guesses_[situation.depth] = {guess->token, used ? situation.saving_ms - free_gain : 0,
+                                          used ? situation.verify_ms : 0};
     }
 
     void learn(std::size_t depth, Token picked) override {
-        const auto bet = bets_.find(depth);
-        if (bet == bets_.end()) return;
-        const bool hit = bet->second.token == picked;
+        const auto open = open_guesses_.find(depth);
+        if (open == open_guesses_.end()) return;
+        const bool hit = open->second.token == picked;
         learn_outcome(hit);
-        model_.credit_ms_ =
-            std::min(model_.credit_ms_ + (hit ? bet->second.prize_ms : 0) - bet->second.stake_ms, most_credit_ms);
+        model_.budget_ms_ =
+            std::min(model_.budget_ms_ + (hit ? open->second.saving_ms : 0) - open->second.verify_ms, most_budget_ms);
     }
 
 private:
-    struct Bet {
+    struct OpenGuess {
         Token token;
-        double prize_ms;
-        double stake_ms;
+        double saving_ms;
+        double verify_ms;
     };
 
-    void learn_outcome(bool hit) { model_.acceptance_ = std::lerp(model_.acceptance_, hit ? 1.0 : 0.0, 0.06); }
+    void learn_outcome(bool hit) {
+        model_.acceptance_rate_ = std::lerp(model_.acceptance_rate_, hit ? 1.0 : 0.0, 0.06);
+    }
 
     double trial_ms() const { return model_.estimate_ms(least_context) + trial_guesses * model_.costs_.ms(1); }
 
@@ -81,12 +84,12 @@ private:
         const std::size_t limit = model_.decoder_->shape().length;
         Tokens input = translate_from(situation, first_);
         const std::size_t missing = model_.missing(slot_, input);
-        if (input.size() <= limit && (missing <= least_context || model_.estimate_ms(missing) <= model_.credit_ms_))
+        if (input.size() <= limit && (missing <= least_context || model_.estimate_ms(missing) <= model_.budget_ms_))
             return input;
 
-        // Start again nearer the end, with as much as the account can pay for.
+        // Start again nearer the end, with as much as the budget allows.
         std::size_t count = std::min(least_context, limit / 2);
-        while (4 * count <= limit && model_.estimate_ms(4 * count) <= model_.credit_ms_) count *= 2;
+        while (4 * count <= limit && model_.estimate_ms(4 * count) <= model_.budget_ms_) count *= 2;
         first_ = situation.tokens.size() - std::min(situation.tokens.size(), count + situation.depth);
         input = translate_from(situation, first_);
         return input.size() <= limit ? input : Tokens();
@@ -132,9 +135,8 @@ private:
 
     std::optional<Guess> pick(const Situation& situation, std::span<float> logits) const {
         logits = logits.first(std::min(logits.size(), model_.target_->size()));
-        sampling_.penalties.apply(logits, situation.tokens, prompt_length_);
-        sampling_.bias.apply(logits);
-        if (situation.mask != nullptr) apply_mask(logits, *situation.mask);
+        sampling_.process(logits,
+                          {.tokens = situation.tokens, .prompt_length = prompt_length_, .mask = situation.mask});
         if (!std::isfinite(highest(logits))) return std::nullopt;
         const Token token = sampling_.sampler.select(logits, situation.tokens.size() - prompt_length_);
         return guess_of(token, logits, token, sampling_.sampler.temperature > 0);
@@ -160,7 +162,7 @@ private:
     std::size_t prompt_length_;
     std::size_t first_ = 0;  // the first token of the sequence that the draft model reads
     std::map<std::string, Tokens> words_;
-    std::map<std::size_t, Bet> bets_;  // by depth in the present draft
+    std::map<std::size_t, OpenGuess> open_guesses_;  // by depth in the present draft
 };
 
 DraftModel::DraftModel(std::unique_ptr<Decoder> decoder, std::shared_ptr<const Vocabulary> target, bool same_ids)
@@ -176,7 +178,7 @@ std::unique_ptr<Drafter> DraftModel::drafter(const Sampling& sampling, std::size
     return std::make_unique<ModelDrafter>(*this, slot, sampling, prompt_length);
 }
 
-void DraftModel::earn(double ms) { credit_ms_ = std::min(credit_ms_ + allowance * ms, most_credit_ms); }
+void DraftModel::record_target_pass(double ms) { budget_ms_ = std::min(budget_ms_ + trial_share * ms, most_budget_ms); }
 
 std::size_t DraftModel::missing(Slot slot, TokenSpan tokens) const {
     return tokens.size() - decoder_->reachable(slot, common_prefix(decoder_->tokens(slot), tokens));
@@ -185,30 +187,24 @@ std::size_t DraftModel::missing(Slot slot, TokenSpan tokens) const {
 double DraftModel::estimate_ms(std::size_t tokens) const { return costs_.ms(std::max<std::size_t>(tokens, 1)); }
 
 std::span<float> DraftModel::run(Slot slot, TokenSpan tokens, bool checkpoint) {
-    const Stopwatch total;
-    decoder_->truncate(slot, std::min(common_prefix(decoder_->tokens(slot), tokens), tokens.size() - 1));
-    std::vector<Decoder::Input> batch;
-    bool has_room = true;
-    while (has_room && decoder_->tokens(slot).size() < tokens.size()) {
-        batch.clear();
-        for (std::size_t i = decoder_->tokens(slot).size(); i < tokens.size() && batch.size() < decoder_->shape().batch;
-             ++i) {
-            batch.push_back({slot, tokens[i], i + 1 == tokens.size()});
-        }
-        const Stopwatch pass;
-        has_room = decoder_->forward(batch);
-        if (has_room) costs_.record(batch.size(), pass.ms());
-    }
-    if (!has_room) {
+    const Stopwatch total(decoder_->clock());
+    rewind_slot(*decoder_, slot, tokens);
+    const auto record = [this](std::size_t count, double ms) {
+        costs_.record(count, ms);
+        return true;
+    };
+    const PrefillResult result = prefill_slot(*decoder_, slot, tokens, {.wants_logits = true, .after_chunk = record});
+    if (result.status == PrefillResult::Status::NoRoom) {
         for (Slot other = 0; other < taken_.size(); ++other) {
             if (!taken_[other] || other == slot) decoder_->truncate(other, 0);
         }
     } else if (checkpoint && decoder_->shape().recurrent) {
         decoder_->checkpoint(slot, false);
     }
-    credit_ms_ -= total.ms();
-    spent_ms_ += total.ms();
-    return has_room ? decoder_->logits(batch.size() - 1) : std::span<float>();
+    const double ms = total.ms();
+    budget_ms_ -= ms;
+    spent_ms_ += ms;
+    return result.logits;
 }
 
 }  // namespace surefoot

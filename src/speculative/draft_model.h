@@ -1,7 +1,8 @@
 // A small model that guesses for the target, under the same mask and with the same randomness.
 //
-// It takes real time, so it keeps an account. It runs while its guesses save more than it spends. Otherwise it gets a
-// hundredth of the engine's time for new trials, which bounds what a useless draft model can cost.
+// It takes real time, so it has a budget, to which its accepted guesses add. It runs while its guesses save more than
+// it spends. Otherwise it gets a hundredth of the engine's time for new trials, which bounds what a useless draft model
+// can cost.
 #pragma once
 
 #include <cstddef>
@@ -24,7 +25,7 @@ public:
     std::unique_ptr<Drafter> drafter(const Sampling& sampling, std::size_t prompt_length);
 
     // Called with the time of each of the target's passes.
-    void earn(double ms);
+    void record_target_pass(double ms);
     // All the time that it has run.
     double spent_ms() const { return spent_ms_; }
 
@@ -43,9 +44,9 @@ private:
     CostCurve costs_;
     double spent_ms_ = 0;
 
-    double credit_ms_ = 0;
-    int trials_;               // guesses that are paid for already
-    double acceptance_ = 0.6;  // recent
+    double budget_ms_ = 0;
+    int trials_;                    // guesses that are paid for already
+    double acceptance_rate_ = 0.6;  // recent
 };
 
 }  // namespace surefoot

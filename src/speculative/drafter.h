@@ -42,11 +42,11 @@ struct Situation {
     std::size_t settled_bytes = 0;  // the text without the draft; it only grows
     std::size_t depth = 0;          // the length of the draft so far
     const TokenMask* mask = nullptr;
-    // For a drafter that takes real time: the chance of the best guess so far, the milliseconds that a sure guess
-    // would save, and the milliseconds that any guess adds to the step.
-    double rival = 0;
-    double prize_ms = 0;
-    double stake_ms = 0;
+    // For a drafter that takes real time: the acceptance rate of the best guess so far, what a sure guess would save,
+    // and what verifying any guess adds to the step.
+    double best_rate = 0;
+    double saving_ms = 0;
+    double verify_ms = 0;
 
     bool allows(Token token) const { return mask == nullptr || mask->has(token); }
 };

@@ -1,3 +1,25 @@
+// The expected gain from verifying the first k tokens of a draft, in milliseconds, is
+//
+//   gain(k) = V * sum(p[i] for i <= k, if token i wants logits)     later passes that become unnecessary
+//           + t * sum(p[i] for i <= k)                              tokens that no later pass has to compute
+//           - (T(n + k) - T(n))                                     what this pass takes longer
+//
+//   p[i]  the probability that tokens 1 to i are all accepted
+//   n     tokens in the batch without this draft
+//   T(n)  ms for a pass over n tokens: CostCurve::ms
+//   t     ms that one more token adds to a small batch: CostCurve::token_ms
+//   V     ms that one more sampled token saves: (T(1) - t) * r / s, where s sequences share the fixed part of a pass,
+//         and r is the recent number of such parts spent per sampled token, held within 0.5 and 1
+//
+// A recurrent model keeps nothing of a draft that is rejected anywhere. So where p[k] < 1, the second line becomes
+//
+//           + t * (k * p[k] - m * (1 - p[k])) - C * (2 - p[k])
+//
+//   m     tokens before the draft that a rejection recomputes
+//   C     ms to save a checkpoint, or to restore it
+//
+// The plan is the k with the highest gain whose last token wants logits, or 0 unless that gain passes least_gain *
+// T(1).
 #include "speculative/planner.h"
 
 #include <algorithm>
@@ -6,45 +28,43 @@
 namespace surefoot {
 namespace {
 
-constexpr double memory = 0.95;
-// A draft must promise this part of a pass, since the estimates err and a change of batch size rebuilds the graph.
-constexpr double margin = 0.02;
+constexpr double step_decay = 0.95;
+// As a part of a plain pass. The estimates err, and a change of batch size rebuilds the graph.
+constexpr double least_gain = 0.02;
 
 }  // namespace
 
-double Planner::prize_ms(std::size_t sequences) const {
-    const double share =
-        std::clamp(spent_ / decided_, 0.5, 1.0) / static_cast<double>(std::max<std::size_t>(sequences, 1));
-    return share * fixed_ms() + costs_.token_ms();
+double Planner::sample_ms(std::size_t sequences) const {
+    return fixed_ms() * std::clamp(recent_passes_ / recent_samples_, 0.5, 1.0) /
+           static_cast<double>(std::max<std::size_t>(sequences, 1));
 }
 
-double Planner::stake_ms(std::size_t tokens) const {
+double Planner::verify_ms(std::size_t tokens) const {
     constexpr std::size_t span = 6;
     return std::max((costs_.ms(tokens + span) - costs_.ms(tokens)) / span, costs_.token_ms() / 2);
 }
 
-std::size_t Planner::best_length(const Offer& offer, std::size_t tokens, std::size_t room, double decision_ms) const {
+std::size_t Planner::best_length(const Proposal& proposal, std::size_t tokens, std::size_t room,
+                                 double per_sample_ms) const {
     const double token_ms = costs_.token_ms();
     const double base_ms = costs_.ms(tokens);
     std::size_t best = 0;
-    double best_gain = margin * costs_.ms(1);
-    double decisions = 0;
-    double kept = 0;
-    for (std::size_t length = 1; length <= std::min(offer.links.size(), room); ++length) {
-        const Link& link = offer.links[length - 1];
-        decisions += link.decides ? link.reach : 0;
-        kept += link.reach;
-        double gain = decisions * decision_ms - std::max(costs_.ms(tokens + length) - base_ms, 0.0);
-        if (recurrent_ && link.reach < 1) {
-            // A rejection goes back to the checkpoint, and keeps nothing.
-            gain +=
-                (link.reach * static_cast<double>(length) - (1 - link.reach) * static_cast<double>(offer.replayed)) *
-                    token_ms -
-                (2 - link.reach) * checkpoint_ms_;
+    double best_gain = least_gain * costs_.ms(1);
+    double samples = 0;
+    double accepted = 0;
+    for (std::size_t length = 1; length <= std::min(proposal.tokens.size(), room); ++length) {
+        const auto [p, wants_logits] = proposal.tokens[length - 1];
+        samples += wants_logits ? p : 0;
+        accepted += p;
+        double gain = per_sample_ms * samples - std::max(costs_.ms(tokens + length) - base_ms, 0.0);
+        if (recurrent_ && p < 1) {
+            const double net_tokens =
+                static_cast<double>(length) * p - static_cast<double>(proposal.recomputed) * (1 - p);
+            gain += token_ms * net_tokens - checkpoint_ms_ * (2 - p);
         } else {
-            gain += kept * token_ms;
+            gain += token_ms * accepted;
         }
-        if (link.decides && gain > best_gain) {
+        if (wants_logits && gain > best_gain) {
             best = length;
             best_gain = gain;
         }
@@ -52,27 +72,27 @@ std::size_t Planner::best_length(const Offer& offer, std::size_t tokens, std::si
     return best;
 }
 
-void Planner::plan(std::span<Offer* const> offers, std::size_t tokens, std::size_t room) const {
-    const double decision_ms = prize_ms(offers.size()) - costs_.token_ms();
+void Planner::plan(std::span<Proposal* const> proposals, std::size_t tokens, std::size_t room) const {
+    const double per_sample_ms = sample_ms(proposals.size());
     std::size_t planned = 0;
-    for (Offer* offer : offers) offer->length = 0;
+    for (Proposal* proposal : proposals) proposal->length = 0;
     // Each draft in turn takes its best length given the others. The first round shares the room out evenly.
-    for (int round = 0; round < (offers.size() > 1 ? 2 : 1); ++round) {
-        for (Offer* offer : offers) {
-            planned -= offer->length;
-            const std::size_t space = round == 0 ? room / offers.size() : room - planned;
-            offer->length = best_length(*offer, tokens + planned, space, decision_ms);
-            planned += offer->length;
+    for (int round = 0; round < (proposals.size() > 1 ? 2 : 1); ++round) {
+        for (Proposal* proposal : proposals) {
+            planned -= proposal->length;
+            const std::size_t space = round == 0 ? room / proposals.size() : room - planned;
+            proposal->length = best_length(*proposal, tokens + planned, space, per_sample_ms);
+            planned += proposal->length;
         }
     }
 }
 
 void Planner::record_checkpoint(double ms) { checkpoint_ms_ = std::lerp(ms, checkpoint_ms_, 0.8); }
 
-void Planner::record_yield(std::size_t sequences, std::size_t tokens, std::size_t kept, std::size_t decisions) {
+void Planner::record_step(std::size_t sequences, std::size_t tokens, std::size_t kept, std::size_t sampled) {
     const double spent_ms = costs_.ms(tokens) - static_cast<double>(kept) * costs_.token_ms();
-    spent_ = memory * spent_ + spent_ms / fixed_ms();
-    decided_ = memory * decided_ + static_cast<double>(decisions) / static_cast<double>(sequences);
+    recent_passes_ = step_decay * recent_passes_ + spent_ms / fixed_ms();
+    recent_samples_ = step_decay * recent_samples_ + static_cast<double>(sampled) / static_cast<double>(sequences);
 }
 
 }  // namespace surefoot

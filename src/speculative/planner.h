@@ -1,8 +1,8 @@
 // Decides how much of each draft is worth verifying.
 //
 // A token of the answer must pass through the model once, now or later. So a drafted token wastes its share of the pass
-// when it is rejected. When it is accepted and a real choice follows, it saves the fixed part of a later pass. The plan
-// with the best balance of the two gives the most tokens per millisecond over the whole answer.
+// when it is rejected. When it is accepted and a sampled token follows, it saves the fixed part of a later pass.
+// planner.cpp has the formula.
 #pragma once
 
 #include <cstddef>
@@ -13,47 +13,49 @@
 
 namespace surefoot {
 
-// One drafted token, as the planner sees it.
-struct Link {
-    double reach = 1;     // the chance that it and all before it are accepted
-    bool decides = true;  // the token after it needs logits
+struct ProposedToken {
+    double acceptance = 1;     // the probability that it and all before it are accepted; 1 only if all are forced
+    bool wants_logits = true;  // the token after it is sampled
 };
 
-struct Offer {
-    std::vector<Link> links;
-    // On a recurrent model, the tokens that a rejection makes the next pass repeat, besides the accepted ones.
-    std::size_t replayed = 0;
-    std::size_t length = 0;  // set by plan()
+// A draft, as the planner sees it.
+struct Proposal {
+    std::vector<ProposedToken> tokens;
+    // On a recurrent model, the tokens that a rejection makes the next pass recompute, besides the accepted ones.
+    std::size_t recomputed = 0;
+    std::size_t length = 0;  // how many tokens to verify; set by plan()
 };
 
 class Planner {
 public:
     explicit Planner(bool recurrent) : recurrent_(recurrent) {}
 
-    // Sets each offer's length, for a batch that holds `tokens` already and has room for `room` more.
-    void plan(std::span<Offer* const> offers, std::size_t tokens, std::size_t room) const;
+    // Sets each proposal's length, for a batch that holds `tokens` already and has room for `room` more.
+    void plan(std::span<Proposal* const> proposals, std::size_t tokens, std::size_t room) const;
 
     // What an accepted guess saves, with this many sequences generating.
-    double prize_ms(std::size_t sequences) const;
-    // What any guess adds to a batch of this many tokens, averaged over the kernels' tiles.
-    double stake_ms(std::size_t tokens) const;
+    double saving_ms(std::size_t sequences) const { return sample_ms(sequences) + costs_.token_ms(); }
+    // What verifying any guess adds to a batch of this many tokens, averaged over the kernels' tiles.
+    double verify_ms(std::size_t tokens) const;
     const CostCurve& costs() const { return costs_; }
 
     void record_pass(std::size_t tokens, double ms) { costs_.record(tokens, ms); }
     void record_checkpoint(double ms);
-    // For a pass without prompt tokens: how many of its tokens were kept, and how many choices it settled.
-    void record_yield(std::size_t sequences, std::size_t tokens, std::size_t kept, std::size_t decisions);
+    // For a step without prefill: how many of its tokens were kept, and how many it sampled.
+    void record_step(std::size_t sequences, std::size_t tokens, std::size_t kept, std::size_t sampled);
 
 private:
     double fixed_ms() const { return costs_.ms(1) - costs_.token_ms(); }
-    std::size_t best_length(const Offer& offer, std::size_t tokens, std::size_t room, double decision_ms) const;
+    double sample_ms(std::size_t sequences) const;
+    std::size_t best_length(const Proposal& proposal, std::size_t tokens, std::size_t room, double per_sample_ms) const;
 
     bool recurrent_;
     CostCurve costs_;
     double checkpoint_ms_ = 0;
-    // Recent time per choice, over the fixed part of a pass. The better drafts go, the less one more choice is worth.
-    double spent_ = 1;
-    double decided_ = 1;
+    // Decaying sums over recent steps: the time that went into no kept token, in units of fixed_ms(), and the tokens
+    // sampled for each sequence.
+    double recent_passes_ = 1;
+    double recent_samples_ = 1;
 };
 
 }  // namespace surefoot

@@ -37,7 +37,8 @@ std::unique_ptr<Speculation> Speculator::start(TokenSpan prompt, std::size_t max
     auto& drafters = speculation->drafters_;
     drafters.push_back(
         std::make_unique<HistoryDrafter>(speller_, earlier_answers_, bytes, bytes + max_tokens * bytes_per_token));
-    drafters.push_back(std::make_unique<ChoiceDrafter>(*vocabulary_, habits_, std::string(passage.lower_message())));
+    drafters.push_back(
+        std::make_unique<ChoiceDrafter>(*vocabulary_, recent_choices_, std::string(passage.lower_message())));
     drafters.push_back(std::make_unique<JsonDrafter>(speller_, std::move(passage), bytes, hints.keys));
     if (extra_) drafters.push_back(extra_());
     // Last, so that it knows which guess it has to beat.
@@ -49,21 +50,21 @@ Speculator::Choice Speculator::choose(Speculation& speculation, Situation situat
     Choice best;
     for (std::unique_ptr<Drafter>& drafter : speculation.drafters_) {
         if (!drafter) continue;
-        std::vector<Guess> offered;
+        std::vector<Guess> proposed;
         try {
-            drafter->guess(situation, offered);
+            drafter->guess(situation, proposed);
         } catch (...) {
             log(LogLevel::Warning,
                 std::string("a drafter failed and is left out of this request: ") + current_error().what());
             drafter.reset();
         }
-        for (const Guess& guess : offered) {
+        for (const Guess& guess : proposed) {
             if (!vocabulary_->contains(guess.token) || !situation.allows(guess.token)) continue;
             guesses.push_back(guess);
-            const double chance = calibration_.chance(guess);
-            if (chance > best.chance) best = {guess, chance};
+            const double rate = rates_.rate(guess);
+            if (rate > best.rate) best = {guess, rate};
         }
-        situation.rival = best.chance;
+        situation.best_rate = best.rate;
     }
     return best;
 }
@@ -76,15 +77,15 @@ Draft Speculator::draft(Speculation& speculation, TokenSpan tokens, Guide& guide
     for (const Token token : tokens.subspan(speculation.tokens_.size())) push(token);
     const std::size_t settled_bytes = speculation.text_.size();
     const std::size_t start = guide.position();
-    const double prize_ms = planner_.prize_ms(limits.sequences);
+    const double saving_ms = planner_.saving_ms(limits.sequences);
 
     Draft draft;
-    for (double reach = 1;;) {
+    for (double acceptance = 1;;) {
         const std::optional<Token> forced = guide.forced();
-        if (!draft.tokens.empty()) draft.offer.links.back().decides = !forced || limits.every_row;
+        if (!draft.tokens.empty()) draft.proposal.tokens.back().wants_logits = !forced || limits.every_row;
         if (draft.tokens.size() == limits.length) break;
 
-        const double stake_ms = planner_.stake_ms(limits.tokens + draft.tokens.size());
+        const double verify_ms = planner_.verify_ms(limits.tokens + draft.tokens.size());
         Choice next{{forced.value_or(0), Origin::Forced}, 1};
         draft.guesses.emplace_back();
         if (!forced) {
@@ -94,17 +95,17 @@ Draft Speculator::draft(Speculation& speculation, TokenSpan tokens, Guide& guide
                            .settled_bytes = settled_bytes,
                            .depth = draft.tokens.size(),
                            .mask = guide.mask(),
-                           .prize_ms = reach * prize_ms,
-                           .stake_ms = stake_ms},
+                           .saving_ms = acceptance * saving_ms,
+                           .verify_ms = verify_ms},
                           draft.guesses.back());
             // No guess is certain, and the planner relies on that to tell guesses from forced tokens.
-            reach *= std::min(next.chance, 0.99);
+            acceptance *= std::min(next.rate, 0.99);
         }
         // An end token is never fed, so there is nothing to gain from drafting it.
-        if (vocabulary_->is_end(next.guess.token) || (!forced && reach * prize_ms <= slack * stake_ms)) break;
+        if (vocabulary_->is_end(next.guess.token) || (!forced && acceptance * saving_ms <= slack * verify_ms)) break;
         draft.tokens.push_back(next.guess.token);
         draft.origins.push_back(next.guess.origin);
-        draft.offer.links.push_back({reach});
+        draft.proposal.tokens.push_back({acceptance});
         push(next.guess.token);
         guide.advance(next.guess.token);
     }
@@ -114,11 +115,11 @@ Draft Speculator::draft(Speculation& speculation, TokenSpan tokens, Guide& guide
     return draft;
 }
 
-// Every guess is scored, also those that were not chosen or not verified. So a drafter that is out of favour can win it
-// back at no cost.
+// Every guess is scored, also those that were not chosen or not verified. So a low acceptance rate can recover at
+// no cost.
 void Speculator::learn(Speculation& speculation, const Draft& draft, std::size_t depth, Token picked) {
     if (depth >= draft.guesses.size() || draft.guesses[depth].empty()) return;
-    for (const Guess& guess : draft.guesses[depth]) calibration_.record(guess, guess.token == picked);
+    for (const Guess& guess : draft.guesses[depth]) rates_.record(guess, guess.token == picked);
     for (const std::unique_ptr<Drafter>& drafter : speculation.drafters_) {
         if (drafter) drafter->learn(depth, picked);
     }
@@ -128,7 +129,7 @@ void Speculator::remember(TokenSpan answer) { earlier_answers_.append(vocabulary
 
 void Speculator::record_pass(std::size_t tokens, double ms) {
     planner_.record_pass(tokens, ms);
-    if (draft_model_) draft_model_->earn(ms);
+    if (draft_model_) draft_model_->record_target_pass(ms);
 }
 
 }  // namespace surefoot

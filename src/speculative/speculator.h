@@ -9,7 +9,7 @@
 
 #include "constraint/guide.h"
 #include "sampling/sampling.h"
-#include "speculative/calibration.h"
+#include "speculative/acceptance_rates.h"
 #include "speculative/choice_drafter.h"
 #include "speculative/draft_model.h"
 #include "speculative/drafter.h"
@@ -23,7 +23,7 @@ namespace surefoot {
 struct Draft {
     Tokens tokens;
     std::vector<Origin> origins;
-    Offer offer;
+    Proposal proposal;
     // The guesses at each depth, chosen or not. There may be one more depth than tokens.
     std::vector<std::vector<Guess>> guesses;
 };
@@ -67,7 +67,7 @@ public:
 private:
     struct Choice {
         Guess guess;
-        double chance = 0;
+        double rate = 0;
     };
     Choice choose(Speculation& speculation, Situation situation, std::vector<Guess>& guesses);
 
@@ -75,10 +75,10 @@ private:
     std::unique_ptr<DraftModel> draft_model_;
     DrafterFactory extra_;
     Planner planner_;
-    Calibration calibration_;
+    AcceptanceRates rates_;
     Speller speller_;
     TextIndex earlier_answers_;
-    Habits habits_;
+    RecentChoices recent_choices_;
 };
 
 }  // namespace surefoot

@@ -2,7 +2,6 @@
 #include <gtest/gtest.h>
 
 #include <random>
-#include <thread>
 
 #include "base/hash.h"
 #include "base/log.h"
@@ -73,7 +72,7 @@ TEST(Lossless, AnyDrafterGivesTheTokensAndProcessorCallsOfPlainDecoding) {
         const Request request = random_request(random);
         const bool with_processor = random() % 2 == 0;
         Decoder::Shape shape = ScriptedDecoder::roomy;
-        shape.recurrent = shape.forgetful = random() % 3 == 0;
+        shape.recurrent = shape.needs_checkpoints = random() % 3 == 0;
         Engine plain = engine_for(noise(seed), {.speculate = false}, shape);
         const Transcript expected = run(plain, request, with_processor);
 
@@ -108,15 +107,15 @@ TEST(Lossless, AnyDrafterGivesTheTokensAndProcessorCallsOfPlainDecoding) {
     EXPECT_GT(totals.retries, 0U);
 }
 
-// A target whose passes take long enough for a draft model to be worth its time.
-std::unique_ptr<Decoder> slow(const std::shared_ptr<const Vocabulary>& vocabulary, const Script& script) {
-    auto decoder = std::make_unique<ScriptedDecoder>(vocabulary, script);
-    decoder->on_forward = [](auto /*batch*/) { std::this_thread::sleep_for(std::chrono::milliseconds(3)); };
-    return decoder;
+std::unique_ptr<ScriptedDecoder> scripted(const std::shared_ptr<const Vocabulary>& vocabulary, const Script& script) {
+    return std::make_unique<ScriptedDecoder>(vocabulary, script);
 }
 
-Answer with_draft_model(std::unique_ptr<Decoder> target, std::unique_ptr<Decoder> draft, bool same_ids,
-                        const Request& request) {
+// `cost` is the draft model's time for a pass, as a part of the target's.
+Answer with_draft_model(std::unique_ptr<ScriptedDecoder> target, std::unique_ptr<ScriptedDecoder> draft, bool same_ids,
+                        const Request& request, double cost = 0.02) {
+    draft->time = target->time;
+    draft->pass_ms = cost * target->pass_ms;
     auto model = std::make_unique<DraftModel>(std::move(draft), target->vocabulary(), same_ids);
     Engine engine(std::move(target), {.draft_model = std::move(model)});
     return ask(engine, request);
@@ -125,8 +124,7 @@ Answer with_draft_model(std::unique_ptr<Decoder> target, std::unique_ptr<Decoder
 TEST(DraftModel, SharesTheTargetsMaskAndRandomness) {
     Request request = with_lark(request_for("Hi", 7), lark_from_regex("[a-z]+;"));
     request.sampling.sampler = {.temperature = 1.5F, .seed = 3};
-    const Answer answer =
-        with_draft_model(slow(toy(), noise(1)), std::make_unique<ScriptedDecoder>(toy(), noise(1)), true, request);
+    const Answer answer = with_draft_model(scripted(toy(), noise(1)), scripted(toy(), noise(1)), true, request);
     EXPECT_GT(answer.last.timings.draft_n, 0U);
     EXPECT_EQ(answer.last.timings.draft_n_accepted, answer.last.timings.draft_n);
     Engine plain = engine_for(noise(1), {.speculate = false});
@@ -134,15 +132,13 @@ TEST(DraftModel, SharesTheTargetsMaskAndRandomness) {
 }
 
 TEST(DraftModel, AUselessOneIsSoonLeftAlone) {
-    auto draft = std::make_unique<ScriptedDecoder>(toy(), noise(2));
+    auto draft = scripted(toy(), noise(2));
     std::size_t passes = 0;
-    draft->on_forward = [&](auto /*batch*/) {
-        ++passes;
-        std::this_thread::sleep_for(std::chrono::milliseconds(3));
-    };
+    draft->on_forward = [&](auto /*batch*/) { ++passes; };
     Request request = request_for("Hi", 150);
     request.sampling.bias.terms = {{toy_end, -100}};
-    const Timings timings = with_draft_model(slow(toy(), noise(1)), std::move(draft), true, request).last.timings;
+    const Timings timings =
+        with_draft_model(scripted(toy(), noise(1)), std::move(draft), true, request, 1).last.timings;
     EXPECT_GT(passes, 0U);
     EXPECT_LT(passes, 30U);
     EXPECT_EQ(timings.predicted_n, 150U);
@@ -152,7 +148,10 @@ TEST(Lossless, UnpredictableTextGetsHardlyAnyDrafts) {
     Request request = request_for("Hi", 300);
     request.sampling.bias.terms = {{toy_end, -100}};
     Engine engine = engine_for(noise(1));
-    EXPECT_LT(ask(engine, request).last.timings.draft_n, 5U);
+    const Timings timings = ask(engine, request).last.timings;
+    // Each kind of guess is tried a few times before its acceptance rate is known.
+    EXPECT_LT(timings.draft_n, 30U);
+    EXPECT_LT(timings.predicted_ms, 1.02 * 300 * 10) << "plain decoding takes 10 ms a token";
 }
 
 // The scripted decoders throw when they are fed an id that they lack.
@@ -162,9 +161,8 @@ TEST(DraftModel, AnIdThatOnlyOneModelHasNeverReachesTheOther) {
     std::string warnings;
     set_log_sink([&](LogLevel /*level*/, std::string_view line) { warnings += line; });
     for (const auto& [ours, theirs] : {std::pair(toy(), padded), std::pair(padded, toy())}) {
-        const Answer answer =
-            with_draft_model(slow(ours, recite(ours, text)),
-                             std::make_unique<ScriptedDecoder>(theirs, recite(theirs, text)), true, request_for("Hi"));
+        const Answer answer = with_draft_model(scripted(ours, recite(ours, text)),
+                                               scripted(theirs, recite(theirs, text)), true, request_for("Hi"));
         EXPECT_EQ(answer.text, text);
     }
     set_log_sink(nullptr);
@@ -174,9 +172,8 @@ TEST(DraftModel, AnIdThatOnlyOneModelHasNeverReachesTheOther) {
 TEST(DraftModel, PassesTextBetweenDifferentVocabularies) {
     const auto other = toy_vocabulary({"Quick", " brown"}, {"<a>", "<b>"});
     const std::string text = "Quick brown foxes";
-    const Answer answer =
-        with_draft_model(slow(toy(), recite(toy(), text)),
-                         std::make_unique<ScriptedDecoder>(other, recite(other, text)), false, request_for("Hi"));
+    const Answer answer = with_draft_model(scripted(toy(), recite(toy(), text)), scripted(other, recite(other, text)),
+                                           false, request_for("Hi"));
     EXPECT_EQ(answer.text, text);
     EXPECT_GT(std::ranges::count(answer.last.tokens, Origin::DraftModel, &Generated::origin), 2);
 }
@@ -186,6 +183,7 @@ protected:
     std::unique_ptr<Engine> load(LoadOptions options) {
         options.threads = 1;
         options.context = 2048;
+        options.clock = &clock_;
         return load_engine(model_, options);
     }
 
@@ -201,6 +199,7 @@ protected:
             EXPECT_NEAR(actual.last.tokens[i].logprob, expected.last.tokens[i].logprob, exact ? 0 : 0.02);
     }
 
+    TickingClock clock_;
     ScratchFolder folder_;
     std::string path_ =
         write_tiny_model(folder_.path() / "m.gguf", {.architecture = GetParam(), .weights = TinyWeights::Q8_0});
@@ -215,7 +214,7 @@ TEST_P(OnTinyModels, LogitsAfterRejectedDraftsMatchPlainDecoding) {
     const auto drafter = [&](TokenSpan sequence) {
         return random() % 4 == 0 ? 77 : expected.tokens.at(sequence.size() - asked.prompt.size());
     };
-    Engine engine(std::make_unique<Context>(model_, ContextOptions{.threads = 1}),
+    Engine engine(std::make_unique<Context>(model_, ContextOptions{.threads = 1, .clock = &clock_}),
                   {.extra_drafter = drafting_with(drafter)});
     const Answer answer = ask(engine, asked);
     expect_same_logits(answer, expected, engine.batch_invariant());

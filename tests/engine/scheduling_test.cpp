@@ -59,6 +59,16 @@ TEST(Scheduler, RunsRequestsInOneBatchAndQueuesTheRest) {
     EXPECT_EQ(rig.answers.back().tokens, alone(endless("d", 10)));
 }
 
+TEST(Scheduler, TimesThePromptAndTheAnswerButNotTheQueue) {
+    Rig rig(ScriptedDecoder::roomy, 1);
+    rig.add(endless("a", 7));
+    const Answer& second = rig.add({.prompt = {Tokens(11, 'x')}, .sampling = endless("", 1).sampling, .max_tokens = 5});
+    rig.finish();
+    // A pass takes 10 ms, and 2 ms for each further token. The prompt's pass gives the first token.
+    EXPECT_NEAR(second.last.timings.prompt_ms, 30, 1e-6);
+    EXPECT_NEAR(second.last.timings.predicted_ms, 40, 1e-6);
+}
+
 TEST(Scheduler, ALongPromptDoesNotStallOthers) {
     Rig rig;
     const Answer& talker = rig.add(endless("a", 100));
@@ -75,7 +85,7 @@ TEST(Scheduler, ALongPromptDoesNotStallOthers) {
 TEST(Scheduler, RequestsThatArriveTogetherComputeTheirCommonPrefixOnce) {
     for (const bool recurrent : {false, true}) {
         Decoder::Shape shape = ScriptedDecoder::roomy;
-        shape.recurrent = shape.forgetful = recurrent;
+        shape.recurrent = shape.needs_checkpoints = recurrent;
         Rig rig(shape);
         for (int i = 0; i < 3; ++i) rig.add(endless(std::string(600, 's'), 5));
         rig.finish();
@@ -85,7 +95,7 @@ TEST(Scheduler, RequestsThatArriveTogetherComputeTheirCommonPrefixOnce) {
 
 TEST(Scheduler, ARecurrentModelLearnsWhereASharedSystemPromptEnds) {
     Decoder::Shape shape = ScriptedDecoder::roomy;
-    shape.recurrent = shape.forgetful = true;
+    shape.recurrent = shape.needs_checkpoints = true;
     Rig rig(shape);
     for (const char* question : {"a", "b", "c"}) {
         rig.add(endless(std::string(100, 's') + question, 5));
@@ -130,7 +140,7 @@ TEST(Scheduler, WhenTheCacheFillsRequestsTakeTurnsAndKeepTheirAnswers) {
 TEST(Engine, TheNextTurnHitsTheCacheAfterADraftRanPastTheEnd) {
     for (const bool recurrent : {false, true}) {
         Decoder::Shape shape = ScriptedDecoder::roomy;
-        shape.recurrent = shape.forgetful = recurrent;
+        shape.recurrent = shape.needs_checkpoints = recurrent;
         const Request first = request_for(std::string(100, 'x'));
         const auto overshoot = [&](TokenSpan sequence) {
             return Token{"Yes, and so on and on"[(sequence.size() - first.prompt.size()) % 20]};

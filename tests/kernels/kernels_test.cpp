@@ -30,7 +30,7 @@ void run_team(std::size_t size, const std::function<void(const Team&)>& work) {
         threads.emplace_back(work, Team{index, size, &state});
     }
     for (std::thread& thread : threads) thread.join();
-    EXPECT_EQ(state.next_ticket, 0U);
+    EXPECT_EQ(state.next_item, 0U);
 }
 
 bool same_bits(const float* a, const float* b, std::size_t count) {
@@ -120,7 +120,7 @@ protected:
         Floats output(rows.size() * matrix.rows, unwritten);
         run_team(threads, [&](const Team& team) {
             quantize(set, matrix, rows, activations.data(), team);
-            team.wait();
+            team.barrier();
             multiply(set, matrix, activations.data(), rows.size(), output.data(), team);
         });
         return output;

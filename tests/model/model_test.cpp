@@ -162,7 +162,7 @@ TEST_P(ContextTest, ACheckpointKeepsAPrefixWithinReach) {
     context.checkpoint(0, true);
     extend(tokens, 1200);
     bring(context, 0, tokens);
-    EXPECT_EQ(context.reachable(0, 45), context.shape().forgetful ? 40 : 45);
+    EXPECT_EQ(context.reachable(0, 45), context.shape().needs_checkpoints ? 40 : 45);
     context.share(0, 1, 40);
     EXPECT_EQ(context.tokens(1).size(), 40U);
 }

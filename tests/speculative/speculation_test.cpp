@@ -48,15 +48,16 @@ Planner planner_for(double share, bool recurrent = false) {
     return planner;
 }
 
-std::size_t planned(const Planner& planner, double chance, std::size_t sequences = 1, std::size_t replayed = 1) {
-    std::vector<Offer> offers(sequences, {.replayed = replayed});
-    std::vector<Offer*> pointers;
-    for (Offer& offer : offers) {
-        for (double reach = chance; offer.links.size() < 12; reach *= chance) offer.links.push_back({reach});
-        pointers.push_back(&offer);
+std::size_t planned(const Planner& planner, double rate, std::size_t sequences = 1, std::size_t recomputed = 1) {
+    std::vector<Proposal> proposals(sequences, {.recomputed = recomputed});
+    std::vector<Proposal*> pointers;
+    for (Proposal& proposal : proposals) {
+        for (double acceptance = rate; proposal.tokens.size() < 12; acceptance *= rate)
+            proposal.tokens.push_back({acceptance});
+        pointers.push_back(&proposal);
     }
     planner.plan(pointers, sequences, 60);
-    return offers[0].length;
+    return proposals[0].length;
 }
 
 TEST(Planner, LearnsTheCostOfATokenThroughDriftAndNoise) {
@@ -85,9 +86,9 @@ TEST(Planner, DraftsLessBesideOtherSequencesAndOnRecurrentModels) {
 }
 
 TEST(Planner, NeverEndsADraftInsideAForcedSpan) {
-    Offer offer{{{0.9, false}, {0.9, false}, {0.9, true}, {0.8, false}, {0.8, false}}};
-    planner_for(0.2).plan(std::array{&offer}, 1, 60);
-    EXPECT_EQ(offer.length, 3U);
+    Proposal proposal{{{0.9, false}, {0.9, false}, {0.9, true}, {0.8, false}, {0.8, false}}};
+    planner_for(0.2).plan(std::array{&proposal}, 1, 60);
+    EXPECT_EQ(proposal.length, 3U);
 }
 
 class Drafting : public ::testing::Test {
@@ -158,7 +159,7 @@ TEST_F(Drafting, OptionalKeysFollowTheirDeclaredOrder) {
     EXPECT_EQ(draft("Nothing to copy here.", R"({"a": null, ")", lark, {.keys = {"a", "zone"}}).substr(0, 4), "zone");
 }
 
-TEST_F(Drafting, AChoiceIsGuessedFromThePromptAndThenFromHabit) {
+TEST_F(Drafting, AChoiceIsGuessedFromThePromptAndThenFromRecentChoices) {
     const std::string lark = lark_from_choices({"yes please", "maybe later"});
     EXPECT_EQ(draft("Well, maybe.", "", lark), "maybe later");
     for (int i = 0; i < 8; ++i) {

@@ -20,6 +20,18 @@ Script noise(std::uint64_t seed);
 // a byte, it wants to close whatever is open.
 Script recite(std::shared_ptr<const Vocabulary> vocabulary, std::string text, std::string marker = "assistant\n");
 
+// Stands still until a decoder moves it.
+struct SimulatedClock final : TimeSource {
+    double now_ms() const override { return ms; }
+    double ms = 0;
+};
+
+// For real models: each reading is a millisecond later, so a pass of any size takes the same time.
+struct TickingClock final : TimeSource {
+    double now_ms() const override { return ++ms; }
+    mutable double ms = 0;
+};
+
 class ScriptedDecoder final : public Decoder {
 public:
     static constexpr Shape roomy{.slots = 4, .length = 4096, .cells = 16384, .batch = 512, .outputs = 64};
@@ -29,6 +41,7 @@ public:
     const std::shared_ptr<const Vocabulary>& vocabulary() const override { return vocabulary_; }
     const Shape& shape() const override { return shape_; }
     bool batch_invariant() const override { return true; }
+    const TimeSource& clock() const override { return *time; }
     // Throws std::logic_error for a batch that a real context would refuse.
     bool forward(std::span<const Input> batch) override;
     std::span<float> logits(std::size_t input) override;
@@ -40,6 +53,9 @@ public:
 
     // Called with each batch that has room, before it is computed.
     std::function<void(std::span<const Input>)> on_forward;
+    // A pass moves this clock by `pass_ms`, and by a fifth of that for each further token, as on a CPU.
+    std::shared_ptr<SimulatedClock> time = std::make_shared<SimulatedClock>();
+    double pass_ms = 10;
 
 private:
     std::shared_ptr<const Vocabulary> vocabulary_;

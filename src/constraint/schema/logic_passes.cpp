@@ -68,12 +68,12 @@ void defer_rest(Shape& shape, Deferred task, std::size_t done) {
 }
 
 // Takes out of a oneOf's branch what the next branch that overlaps it would match too.
-Shapes exclude_rivals(const Step& step, const Deferred& task, Shape shape) {
+Shapes exclude_overlapping_branches(const Step& step, const Deferred& task, Shape shape) {
     for (std::size_t i = task.next; i < step.clause.subschemas.size(); ++i) {
-        const Term rival = step.condition(*step.clause.subschemas[i], false);
-        if (i == task.chosen || step.rewriter.overlap(shape, rival) == 0) continue;
+        const Term other = step.condition(*step.clause.subschemas[i], false);
+        if (i == task.chosen || step.rewriter.overlap(shape, other) == 0) continue;
         defer_rest(shape, task, i);
-        return step.rewriter.apply(rival, std::move(shape));
+        return step.rewriter.apply(other, std::move(shape));
     }
     return only(std::move(shape));
 }
@@ -145,7 +145,7 @@ constexpr auto logic_table = std::to_array<Pass>({
     {"$recursiveRef", type::any, nullptr, follow_reference},
     {"allOf", type::any, nullptr, merge_all},
     {"anyOf", type::any, nullptr, distribute_any},
-    {"oneOf", type::any, nullptr, choose_one, exclude_rivals},
+    {"oneOf", type::any, nullptr, choose_one, exclude_overlapping_branches},
     {"not", type::any, defer, nullptr, push_not_inwards},
     {"if", type::any, defer, nullptr, split_on_condition},
     {"dependencies", type::object, defer, break_a_dependency, split_on_key},

@@ -1,4 +1,4 @@
-// Lets a growing text out in whole characters, each byte once.
+// Streams a growing text in whole characters, each byte once.
 #pragma once
 
 #include <algorithm>
@@ -10,9 +10,9 @@
 
 namespace surefoot {
 
-class Outlet {
+class TextStreamer {
 public:
-    // `text` extends what has been let out already, or is a prefix of it.
+    // `text` extends what has been streamed already, or is a prefix of it.
     std::string take(std::string_view text, bool finished) {
         std::string fresh = utf8_.push(text.substr(std::min(sent_, text.size())));
         sent_ = std::max(sent_, text.size());

@@ -1,4 +1,4 @@
-// How often guesses with the same evidence have been right, with more weight on recent ones.
+// The acceptance rate of guesses with the same evidence, with more weight on recent ones.
 #pragma once
 
 #include <algorithm>
@@ -10,9 +10,9 @@
 
 namespace surefoot {
 
-class Calibration {
+class AcceptanceRates {
 public:
-    double chance(const Guess& guess) const {
+    double rate(const Guess& guess) const {
         const double prior = guess.prior > 0 ? std::min(guess.prior, 1.0) : 0;
         const auto found = tallies_.find(guess.evidence);
         if (found == tallies_.end()) return prior;
@@ -22,13 +22,13 @@ public:
     void record(const Guess& guess, bool hit) {
         if (tallies_.size() >= most_kinds) tallies_.clear();
         Tally& tally = tallies_[guess.evidence];
-        tally.hits = tally.hits * memory + (hit ? 1 : 0);
-        tally.trials = tally.trials * memory + 1;
+        tally.hits = tally.hits * decay + (hit ? 1 : 0);
+        tally.trials = tally.trials * decay + 1;
     }
 
 private:
     static constexpr double prior_weight = 4;  // in trials
-    static constexpr double memory = 0.98;
+    static constexpr double decay = 0.98;
     static constexpr std::size_t most_kinds = 1 << 14;
 
     struct Tally {
