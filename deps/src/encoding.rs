@@ -1,10 +1,11 @@
-//! Bytes to text and back, by the Encoding Standard.
+//! Bytes to text and back, by the Encoding Standard, and Unicode's canonical composition.
 
 use std::ffi::{c_char, CStr};
 use std::slice::from_raw_parts_mut;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, DecoderResult, EncoderResult, Encoding, UTF_16BE, UTF_16LE};
+use icu_normalizer::properties::CanonicalCompositionBorrowed;
 
 use crate::from_c;
 
@@ -130,4 +131,16 @@ unsafe extern "C" fn surefoot_encode(
         .new_encoder()
         .encode_from_utf8_without_replacement(text, out, true);
     result == EncoderResult::InputEmpty
+}
+
+#[no_mangle]
+unsafe extern "C" fn surefoot_compose(pair: *const u8, size: usize) -> u32 {
+    let mut characters = std::str::from_utf8(from_c(pair, size))
+        .unwrap_or("")
+        .chars();
+    characters
+        .next()
+        .zip(characters.next())
+        .and_then(|(first, second)| CanonicalCompositionBorrowed::new().compose(first, second))
+        .map_or(0, u32::from)
 }

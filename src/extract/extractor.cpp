@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "extract/clean_text.h"
 #include "extract/merge.h"
 #include "extract/parts.h"
 
@@ -23,10 +24,10 @@ constexpr std::size_t least_part_tokens = 32;
 // A form feed ends a PDF's page.
 constexpr std::string_view margin = " \t\r\n\f";
 
-// Blank lines around a text come from the editor, and would change the answer. The first line keeps its indent.
+// Blank lines around a text come from the editor, and would change the answer.
 std::string_view without_margins(std::string_view text) {
     text = text.substr(0, text.find_last_not_of(margin) + 1);
-    return text.substr(text.rfind('\n', text.find_first_not_of(margin)) + 1);
+    return text.substr(std::min(text.find_first_not_of(margin), text.size()));
 }
 
 }  // namespace
@@ -98,12 +99,13 @@ Record Extractor::extract(std::string_view text, const Waiting& waiting) const {
     const Vocabulary& vocabulary = *service_.engine().vocabulary();
     const TokenCounter count = [&](std::string_view part) { return vocabulary.encode(part).size(); };
 
-    std::string_view rest = without_margins(text);
+    const CleanText clean(text);
+    std::string_view rest = without_margins(clean.text());
     if (rest.empty()) throw Error(ErrorCode::InvalidInput, "the document is empty");
     const auto characters_between = [](std::string_view from, std::string_view to) {
         return characters_in(from.substr(0, static_cast<std::size_t>(to.data() - from.data())));
     };
-    std::size_t offset = characters_between(text, rest);  // of `rest`, in code points
+    std::size_t offset = characters_between(clean.text(), rest);  // of `rest`, in code points
 
     std::vector<PartRecord> parts;
     std::size_t budget = budget_;
@@ -126,7 +128,11 @@ Record Extractor::extract(std::string_view text, const Waiting& waiting) const {
         offset += characters_in(rest.substr(0, bounds.next));
         rest.remove_prefix(bounds.next);
     }
-    return merge(parts, schema_);
+    Record record = merge(parts, schema_);
+    for (FieldDetail& field : record.fields) {
+        if (field.span) field.span = clean.in_original(*field.span);
+    }
+    return record;
 }
 
 }  // namespace surefoot::extract

@@ -85,6 +85,10 @@ std::size_t width_of(const Cells& cells) {
     return width;
 }
 
+Error no_text(std::string_view column, const std::string& place) {
+    return {ErrorCode::InvalidInput, fmt::format("\"{}\" in {} is empty", trim(column), place)};
+}
+
 class CsvTable final : public Table {
 public:
     CsvTable(Lines lines, const InputOptions& options) : lines_(std::move(lines)) {
@@ -127,6 +131,9 @@ public:
         document.source = id.empty() ? lines_.source("row " + number) : lines_.source(id);
         document.text = std::move((*cells)[text_column_]);
         if (padded_ && document.text.starts_with(' ')) document.text.erase(0, 1);
+        if (!document.error && trim(document.text).empty()) {
+            document.error = no_text(header_[text_column_], fmt::format("line {} of {}", first_line, lines_.name()));
+        }
         return document;
     }
 
@@ -225,6 +232,7 @@ public:
                                                                  *options_.column, place, text.type_name()));
             }
             document.text = text.get<std::string>();
+            if (trim(document.text).empty()) throw no_text(*options_.column, place);
         } catch (const Error& error) {
             document.error = error;
         }

@@ -69,6 +69,16 @@ TEST(Extractor, SpansCountFromTheStartOfTheDocumentThoughBlankLinesAreNotShown) 
     EXPECT_EQ(record.parts, 1);
 }
 
+TEST(Extractor, WhatNoReaderSeesChangesOnlyTheSpans) {
+    const auto service = tagger(400);
+    const std::string text = "#cafe\u0301 \t\r\n \n#Vie\u0323\u0302t\u00A0#\u1112\u1161\u11AB\r\n#end";
+    const Record record = Extractor(*service, asking_for_tags()).extract(text, {});
+    EXPECT_EQ(record.json, "{\"tags\": [\"caf\u00E9\", \"Vi\u1EC7t\", \"\uD55C\", \"end\"]}");
+    std::vector<std::string> passages;
+    for (const FieldDetail& field : record.fields) passages.push_back(passage(text, field.span.value()));
+    EXPECT_THAT(passages, ::testing::ElementsAre("cafe\u0301", "Vie\u0323\u0302t", "\u1112\u1161\u11AB", "end"));
+}
+
 TEST(Extractor, ALongDocumentIsReadInPartsWithNothingLostOrDoubled) {
     const auto service = tagger(400);
     std::string text;

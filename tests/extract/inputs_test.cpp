@@ -134,6 +134,11 @@ TEST_F(Reading, ABadRowIsNamedAndTheNextIsRead) {
                             HasSubstr("line 3 of t.jsonl as JSON"), HasSubstr("not a JSON object"), "t.jsonl#5: good"));
 }
 
+TEST_F(Reading, ARowWithoutTextIsNamed) {
+    EXPECT_THAT(rows("t.csv", "id,text\n\nTotal, \n"), ElementsAre(HasSubstr("\"text\" in line 3 of t.csv is empty")));
+    EXPECT_THAT(rows("t.jsonl", R"({"text": ""})"), ElementsAre(HasSubstr("line 1 of t.jsonl is empty")));
+}
+
 TEST_F(Reading, AColumnThatIsMissingOrAmbiguousIsRefused) {
     EXPECT_THAT(rows("t.csv", "id;body\n1;a\n"), ElementsAre(HasSubstr("no column \"text\"; it has \"id\", \"body\"")));
     EXPECT_THAT(rows("t.csv", "text,text\na,b\n"), ElementsAre(HasSubstr("2 columns named \"text\"")));
