@@ -121,6 +121,15 @@ std::size_t spelling_of(double magnitude, Chunks chunks) {
     }
 }
 
+// How many chunks from the first belong together, as those of 15.00 or 25/01/2018 do. The two of a range do not.
+std::size_t indivisible(Chunks chunks) {
+    if (!is_digits(chunks, 0, 1, 4)) return 1;
+    const bool date = is_one_of(chunks, 1, "./-") && is_digits(chunks, 2, 1, 2) && is_digits(chunks, 4, 1, 4) &&
+                      chunks[3].text == chunks[1].text;
+    if (date) return 5;
+    return is_one_of(chunks, 1, ".:") && is_digits(chunks, 2, 1, 99) ? 3 : 1;
+}
+
 bool same_text(std::string_view a, std::string_view b, bool ignore_case) {
     return a.size() == b.size() && (a == b || (ignore_case && lower_case(a) == lower_case(b)));
 }
@@ -195,8 +204,12 @@ std::string SourceText::passages() const {
     for (std::size_t index = 0; index < messages_.size(); ++index) {
         if (!messages_[index].quotable) continue;
         Json escaped = Json::array();
-        for (const Chunk& chunk : chunked().texts[index]) {
-            const std::string quoted = dump_compact(chunk.text);
+        for (Chunks rest = chunked().texts[index]; !rest.empty();) {
+            const std::size_t count = indivisible(rest);
+            std::string text;
+            for (const Chunk& chunk : rest.first(count)) text += chunk.text;
+            rest = rest.subspan(count);
+            const std::string quoted = dump_compact(text);
             escaped.push_back(quoted.substr(1, quoted.size() - 2));
         }
         if (!escaped.empty()) choices += " | %regex " + dump_compact({{"substring_chunks", escaped}});
@@ -247,7 +260,20 @@ std::optional<Span> SourceText::locate(const Json& value, std::string_view key, 
 }
 
 bool SourceText::mentions(const Json& value) const {
-    return std::ranges::any_of(chunked().texts, [&](Chunks chunks) { return !places_of(value, chunks, true).empty(); });
+    const auto stands = [this](const Json& part) {
+        return std::ranges::any_of(chunked().texts, [&](Chunks chunks) { return !places_of(part, chunks, true).empty(); });
+    };
+    if (stands(value)) return true;
+    if (!value.is_string()) return false;
+    // A date is rewritten, and its month may have been a word.
+    const std::vector<Chunk> date = chunks_of(value.get_ref<const std::string&>());
+    if (!is_year(date, 0) || !is_one_of(date, 1, "-") || !is_digits(date, 2, 2, 2) || !is_digits(date, 4, 2, 2))
+        return false;
+    const auto has_digits = [this](int number) {
+        const auto is_number = [&](const Chunk& chunk) { return is_digits({&chunk, 1}, 0, 1, 4) && number_in(chunk) == number; };
+        return std::ranges::any_of(chunked().texts, [&](Chunks chunks) { return std::ranges::any_of(chunks, is_number); });
+    };
+    return has_digits(number_in(date[4])) && (has_digits(number_in(date[0])) || has_digits(number_in(date[0]) % 100));
 }
 
 }  // namespace surefoot

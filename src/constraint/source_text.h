@@ -38,7 +38,7 @@ public:
     ~SourceText();
 
     // The body of a Lark terminal for the inside of a JSON string that is a passage, or empty. A passage neither
-    // begins nor ends inside a word or a run of digits, or with a space.
+    // begins nor ends inside a word, a number or a date, or with a space.
     std::string passages() const;
 
     // The years that a date may have, where the text writes one that does not begin with its year: a model that copies

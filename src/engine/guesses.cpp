@@ -11,8 +11,16 @@ namespace surefoot {
 namespace {
 
 constexpr float least_null_chance = 0.005F;  // below it, the model means to give some value
-constexpr float evidence_needed = 10;        // how many times as probable as null a value must be
 constexpr float least_allowed = 0.5F;        // of the model's probability; below it, the mask chose the value
+
+// How many times as probable as null a value must be that does not stand in the text. Numbers, dates and listed choices
+// are often worked out from it; other words mostly are invented.
+float odds_needed(const Json& value, const JsonRules& rules) {
+    if (!value.is_string()) return 1;
+    const std::string lower = lower_case(value.get_ref<const std::string&>());
+    if (lower.find_first_not_of("0123456789+-.:tz") == std::string::npos) return 1;
+    return contains(rules.schema_text, dump_compact(lower)) ? 3 : 10;
+}
 
 // Whether the model says in words that it has no value, and the request has not asked for those words.
 bool is_placeholder(const Json& value, const JsonRules& rules) {
@@ -41,7 +49,7 @@ bool is_guess(std::string_view value, std::span<const Generated> tokens, const J
         allowed = std::min(allowed, token.odds.allowed);
     }
     const float null = tokens.front().odds.null;
-    if (null < std::log(least_null_chance) || logprob >= null + std::log(evidence_needed)) return false;
+    if (null < std::log(least_null_chance) || logprob >= null + std::log(odds_needed(parsed, rules))) return false;
     return allowed < std::log(least_allowed) || !rules.source->mentions(parsed);
 }
 

@@ -87,10 +87,10 @@ TEST(KeyOrder, ArgumentsMayComeInAnyOrder) {
 }
 
 TEST(Quote, AFreeStringIsAPassageOfTheText) {
-    const SchemaOptions options = about({"Café \"Zur Post\"\r\n  Main St. C:\\tmp RM15.00 {東京都}\x01"}, true);
+    const SchemaOptions options = about({"Café \"Zur Post\"\r\n  Main St. C:\\tmp RM15.00 {東京都}\x01 25/01/2018 7-9"}, true);
     expect_mask(R"({"type": "string"})", options,
-                {R"("")", R"("Café")", R"("\"Zur Post\" Main")", R"("C:\\tmp")", R"("15.00")", R"("京都}\u0001")"},
-                {R"("Caf")", R"("café")", R"(" Main")", R"("Main ")", R"("Post Main")", R"("5.00")"});
+                {R"("")", R"("Café")", R"("\"Zur Post\" Main")", R"("C:\\tmp")", R"("15.00")", R"("25/01/2018 7")", R"("京都}\u0001")"},
+                {R"("Caf")", R"("café")", R"(" Main")", R"("Main ")", R"("Post Main")", R"("5.00")", R"("15")", R"("2018")"});
     expect_mask(R"({"type": "string", "minLength": 1, "maxLength": 4})", options, {R"("Café")"},
                 {R"("")", R"("Main St")", R"("x")"});
     expect_mask(R"({"anyOf": [{"enum": ["other"]}, {"type": "string", "pattern": "^\\d$"}]})", options,
@@ -134,6 +134,9 @@ TEST(Spans, CountCodePointsAndPreferTheLabelledPlace) {
     const SourceText source(
         {{"Oslo"}, {"Café 😀 Rome\n  Nord, 2 items: 1.234,50 cash 15.00 TOTAL: 15.00, -3 or 1,200"}, {"Bern", false}});
     EXPECT_TRUE(source.mentions("bern"));
+    const SourceText dated({{"due April 8, 2026"}});
+    EXPECT_TRUE(dated.mentions("2026-04-08"));
+    EXPECT_FALSE(dated.mentions("2022-04-08"));
     const auto locate = [&](const Json& value, const char* key = "") { return source.locate(value, key, true); };
     EXPECT_EQ(locate("Rome Nord"), (Span{7, 18}));
     EXPECT_EQ(locate("rome"), (Span{7, 11}));
