@@ -261,7 +261,8 @@ std::optional<Span> SourceText::locate(const Json& value, std::string_view key, 
 
 bool SourceText::mentions(const Json& value) const {
     const auto stands = [this](const Json& part) {
-        return std::ranges::any_of(chunked().texts, [&](Chunks chunks) { return !places_of(part, chunks, true).empty(); });
+        return std::ranges::any_of(chunked().texts,
+                                   [&](Chunks chunks) { return !places_of(part, chunks, true).empty(); });
     };
     if (stands(value)) return true;
     if (!value.is_string()) return false;
@@ -270,8 +271,11 @@ bool SourceText::mentions(const Json& value) const {
     if (!is_year(date, 0) || !is_one_of(date, 1, "-") || !is_digits(date, 2, 2, 2) || !is_digits(date, 4, 2, 2))
         return false;
     const auto has_digits = [this](int number) {
-        const auto is_number = [&](const Chunk& chunk) { return is_digits({&chunk, 1}, 0, 1, 4) && number_in(chunk) == number; };
-        return std::ranges::any_of(chunked().texts, [&](Chunks chunks) { return std::ranges::any_of(chunks, is_number); });
+        const auto is_number = [&](const Chunk& chunk) {
+            return is_digits({&chunk, 1}, 0, 1, 4) && number_in(chunk) == number;
+        };
+        return std::ranges::any_of(chunked().texts,
+                                   [&](Chunks chunks) { return std::ranges::any_of(chunks, is_number); });
     };
     return has_digits(number_in(date[4])) && (has_digits(number_in(date[0])) || has_digits(number_in(date[0]) % 100));
 }

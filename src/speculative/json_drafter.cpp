@@ -11,14 +11,15 @@ namespace {
 using State = JsonPlace::State;
 
 // What follows the copied part of a value in the passage.
-enum class Sequel : std::uint8_t { SameWord, Joined, Capital, Word, Comma, Stop };
+enum class Sequel : std::uint8_t { SameWord, Joined, Capital, Word, Comma, LineEnd, Stop };
 
 Sequel sequel_of(std::string_view rest) {
-    if (rest.empty() || rest[0] == '\n' || rest[0] == '"') return Sequel::Stop;
+    if (trim_left(rest).empty() || rest[0] == '"') return Sequel::Stop;
+    if (rest[0] == '\n') return Sequel::LineEnd;
     if (is_letter(rest[0]) || is_digit(rest[0])) return Sequel::SameWord;
     const char next = rest.size() > 1 ? rest[1] : ' ';
     if (rest[0] == ' ') return next >= 'a' && next <= 'z' ? Sequel::Word : Sequel::Capital;
-    if (rest[0] == ',' && next == ' ') return Sequel::Comma;
+    if (rest[0] == ',' && (next == ' ' || next == '\n')) return Sequel::Comma;
     const bool ends = contains(".?!;')", rest.substr(0, 1)) && !is_letter(next) && !is_digit(next);
     return ends ? Sequel::Stop : Sequel::Joined;
 }
@@ -30,6 +31,7 @@ double chance_of_going_on(Sequel sequel) {
         case Sequel::Capital: return 0.8;
         case Sequel::Word: return 0.45;
         case Sequel::Comma: return 0.4;
+        case Sequel::LineEnd: return 0.2;
         case Sequel::Stop: break;
     }
     return 0.08;
@@ -38,9 +40,14 @@ double chance_of_going_on(Sequel sequel) {
 // The rest of a value up to where it surely ends, with the quote, so that the last token is spelled as in JSON.
 std::string until_stop(std::string_view rest) {
     std::size_t size = std::min<std::size_t>(1, rest.size());
-    while (size < std::min(rest.size(), Speller::lookahead) && sequel_of(rest.substr(size)) != Sequel::Stop) ++size;
-    return std::string(rest.substr(0, size)) + "\",";
+    while (size < std::min(rest.size(), Speller::lookahead) && sequel_of(rest.substr(size)) < Sequel::LineEnd) ++size;
+    std::string text(rest.substr(0, size));
+    if (text.starts_with('\n')) text[0] = ' ';
+    return text + "\",";
 }
+
+// Documents under one schema resemble each other, so acceptance rates are learned for each key.
+std::uint64_t field_of(const JsonPlace& place) { return evidence_of(place.key().c_str()); }
 
 }  // namespace
 
@@ -82,19 +89,17 @@ void JsonDrafter::read(Reading& reading, std::string_view text) const {
         // A closing bracket takes the key with it.
         const std::string key = byte == '}' || byte == ']' ? reading.place.key() : std::string();
         if (!reading.place.step(byte)) continue;
-        if (const auto source = source_of(reading, key.empty() ? reading.place.key() : key);
-            source && *source >= passage_.begin()) {
-            reading.cursor = *source + reading.place.word().size();
-        }
+        const auto end = source_of(reading, key.empty() ? reading.place.key() : key);
+        if (end && *end > passage_.begin()) reading.cursor = *end;
     }
 }
 
-// Where the value that is being written stands in the passage.
+// Where the passage goes on after the value that is being written.
 std::optional<std::size_t> JsonDrafter::source_of(const Reading& reading, std::string_view key) const {
     const std::string& word = reading.place.word();
     const auto labelled = passage_.find_labelled(key, reading.cursor);
-    if (labelled && passage_.text().substr(*labelled).starts_with(word)) return labelled;
-    return passage_.find_value(word, reading.cursor);
+    if (labelled && passage_.text().substr(*labelled).starts_with(word)) return *labelled + word.size();
+    return passage_.find_end(word, reading.cursor);
 }
 
 void JsonDrafter::guess(const Situation& situation, std::vector<Guess>& guesses) {
@@ -141,19 +146,26 @@ void JsonDrafter::guess_key(Round& round, const JsonPlace& place) const {
 void JsonDrafter::guess_start(Round& round, const Reading& reading) const {
     const bool in_string = reading.place.state() == State::InString;
     const std::string space = in_string || round.after_space() ? "" : " ";
-    if (!in_string) round.add(space + "\"a", Origin::Grammar, evidence_of("value quote"), 0.85);
+    if (!in_string) {
+        const std::uint64_t field = field_of(reading.place);
+        const bool nullable = round.add(space + "null", Origin::Grammar, evidence_of("null", field), 0.3);
+        round.add(space + "\"a", Origin::Grammar, evidence_of("value quote", field), nullable ? 0.65 : 0.9);
+    }
 
     const auto add = [&](std::optional<std::size_t> at, const char* kind, double prior) {
         if (!at) return false;
         const std::string_view rest = passage_.text().substr(*at);
         const bool lower = rest[0] >= 'a' && rest[0] <= 'z';
         if (!in_string && lower && !rest.starts_with("true") && !rest.starts_with("false")) return false;
-        return round.add(space + until_stop(rest), Origin::History, evidence_of(kind, in_string, lower, space.size()),
-                         prior);
+        return round.add(space + until_stop(rest), Origin::History,
+                         evidence_of(kind, in_string, lower, space.size(), field_of(reading.place)), prior);
     };
-    if (add(passage_.find_labelled(reading.place.key(), reading.cursor), "labelled", 0.7)) return;
+    add(passage_.find_labelled(reading.place.key(), reading.cursor), "labelled", 0.65);
     add(passage_.next_number(reading.cursor), "next number", in_string ? 0.15 : 0.6);
-    if (in_string) add(passage_.next_name(reading.cursor), "next name", 0.4);
+    if (!in_string) return;
+    add(passage_.next_name(reading.cursor), "next name", 0.4);
+    add(passage_.next_line(reading.cursor), "next line", 0.25);
+    if (reading.cursor == passage_.begin() && !passage_.lower_message().empty()) add(reading.cursor, "first word", 0.2);
 }
 
 void JsonDrafter::guess_rest(Round& round, const Reading& reading) const {
@@ -165,14 +177,18 @@ void JsonDrafter::guess_rest(Round& round, const Reading& reading) const {
         guess_end(round, reading, reading.cursor, evidence_of("invented", in_string, literal), literal ? 1 : 0.35);
         return;
     }
-    const std::size_t end = *source + word.size();
+    const std::size_t end = *source;
     const std::string_view rest = passage_.text().substr(end);
     const Sequel sequel = sequel_of(rest);
     // A match of a byte or two may be chance.
     const bool brief = word.size() < 3;
-    const bool labelled = source == passage_.find_labelled(reading.place.key(), reading.cursor);
-    const std::uint64_t evidence = evidence_of("copy", sequel, in_string, brief, labelled);
-    double going_on = chance_of_going_on(sequel);
+    const bool labelled = end - word.size() == passage_.find_labelled(reading.place.key(), reading.cursor);
+    // Whether a value goes on past a comma or a line end depends on the field, as an address shows.
+    const bool at_pause = sequel == Sequel::Comma || sequel == Sequel::LineEnd;
+    const std::uint64_t evidence = evidence_of("copy", sequel, in_string, brief, labelled,
+                                               at_pause ? field_of(reading.place) : 0, word.ends_with(','));
+    double going_on = word.ends_with(',') ? 0.85 : chance_of_going_on(sequel);
+    if (sequel == Sequel::LineEnd && in_string) round.add(", a", Origin::History, evidence_of("joined", evidence), 0.1);
     if (rest.empty() || !round.add(until_stop(rest), Origin::History, evidence, going_on)) going_on = 0.08;
     guess_end(round, reading, end, evidence_of("copied", evidence, going_on < 0.1), 1 - going_on);
 }

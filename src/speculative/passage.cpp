@@ -10,6 +10,8 @@ namespace {
 constexpr std::size_t most_tokens = 4096;
 // Fewer tokens than this between two control tokens are a role's name, not a message.
 constexpr std::size_t shortest_message = 5;
+constexpr std::size_t shortest_tail = 3;  // bytes at the end of a value that say where it is being copied from
+constexpr std::size_t longest_link = 3;   // letters in a word such as "is", "of" or "von"
 
 bool is_word_byte(char byte) { return is_letter(byte) || is_digit(byte); }
 
@@ -35,7 +37,12 @@ Passage::Passage(const Vocabulary& vocabulary, TokenSpan prompt) {
     std::size_t message_end = 0;
     for (const Token token : prompt.last(std::min(prompt.size(), most_tokens))) {
         const bool control = vocabulary.is_control(token);
-        text_ += control ? "\n" : vocabulary.piece(token);
+        for (const char byte : control ? "\n" : std::string_view(vocabulary.piece(token))) {
+            const bool blank = contains(blanks, {&byte, 1});
+            if (!blank || text_.empty() || !contains(blanks, text().substr(text_.size() - 1)))
+                text_ += blank ? ' ' : byte;
+            if (byte == '\n') text_.back() = '\n';
+        }
         run = control ? 0 : run + 1;
         if (control) run_begin = text_.size();
         if (run >= shortest_message) {
@@ -45,6 +52,7 @@ Passage::Passage(const Vocabulary& vocabulary, TokenSpan prompt) {
     }
     text_.resize(message_end);
     lower_ = lower_case(text_);
+    std::ranges::replace(lower_, '\n', ' ');
 }
 
 bool Passage::starts_word(std::size_t at) const {
@@ -74,14 +82,26 @@ std::optional<std::size_t> Passage::find_value(std::string_view value, std::size
     return std::nullopt;
 }
 
+std::optional<std::size_t> Passage::find_end(std::string_view value, std::size_t cursor) const {
+    if (const auto at = find_value(value, cursor)) return *at + value.size();
+    // Models put a comma where a line ended.
+    const std::string_view core = value.substr(0, value.find_last_not_of(", ") + 1);
+    for (const std::size_t gap : {core.rfind(", "), core.rfind(' ')}) {
+        const std::string_view tail =
+            core.substr(std::min(core.size(), gap == core.npos ? 0 : core.find(' ', gap) + 1));
+        const auto at = tail.size() >= shortest_tail ? find_value(tail, cursor) : std::nullopt;
+        if (at) return std::min(*at + tail.size() + (value.ends_with(' ') ? 1 : 0), text_.size());
+    }
+    return std::nullopt;
+}
+
 // Skips what links a label to its value.
 std::optional<std::size_t> Passage::after_link(std::size_t at) const {
     if (at >= text_.size() || is_word_byte(text_[at])) return std::nullopt;
-    const auto skip_marks = [&] { at = std::min(lower_.find_first_not_of(" \t:=\"'*$#", at), text_.size()); };
+    const auto skip_marks = [&] { at = std::min(lower_.find_first_not_of(" :=\"'*$#", at), text_.size()); };
     skip_marks();
-    for (const std::string_view link : {"is ", "are ", "was ", "of ", "as ", "to "}) {
-        if (lower_.compare(at, link.size(), link) == 0) at += link.size();
-    }
+    const std::size_t end = text_.find_first_not_of("abcdefghijklmnopqrstuvwxyz", at);
+    if (end != std::string::npos && end - at <= longest_link && text_[end] == ' ') at = end;
     skip_marks();
     if (at == text_.size() || contains(".,;?!\n{[", text().substr(at, 1))) return std::nullopt;
     return at;
@@ -116,6 +136,11 @@ std::optional<std::size_t> Passage::next_name(std::size_t cursor) const {
         if (quoted || (mid_sentence && is_upper(text_[at]) && !pronoun)) return at;
     }
     return std::nullopt;
+}
+
+std::optional<std::size_t> Passage::next_line(std::size_t cursor) const {
+    const std::size_t end = text_.find('\n', cursor);
+    return end < text_.size() - 1 ? std::optional(end + 1) : std::nullopt;
 }
 
 }  // namespace surefoot

@@ -10,10 +10,10 @@
 
 namespace surefoot {
 
-// ASCII only, so that offsets stay the same.
 // Every byte of a non-ASCII character counts as a letter.
 bool is_letter(char byte);
 
+// A run of white space is one line end or one space, and a search takes either for a space.
 // Each search starts at a cursor, since values are usually copied in the order in which they stand.
 class Passage {
 public:
@@ -28,11 +28,15 @@ public:
 
     // Where a word begins with `value`, ignoring case: after the cursor, or else in the message, or else anywhere.
     std::optional<std::size_t> find_value(std::string_view value, std::size_t cursor) const;
-    // Where the value stands that follows the words of a JSON key, as "Oslo" in "the home city is Oslo".
+    // Where the text goes on after the end of `value`, which may have been put together from several lines.
+    std::optional<std::size_t> find_end(std::string_view value, std::size_t cursor) const;
+    // Where the value stands that follows the words of a JSON key, as "Oslo" in "City: Oslo" or "the city of Oslo".
     std::optional<std::size_t> find_labelled(std::string_view key, std::size_t cursor) const;
     // The next word after the cursor that starts with a digit, or that looks like a name or a quotation.
     std::optional<std::size_t> next_number(std::size_t cursor) const;
     std::optional<std::size_t> next_name(std::size_t cursor) const;
+    // The first line that starts after the cursor.
+    std::optional<std::size_t> next_line(std::size_t cursor) const;
 
 private:
     bool starts_word(std::size_t at) const;

@@ -87,10 +87,13 @@ TEST(KeyOrder, ArgumentsMayComeInAnyOrder) {
 }
 
 TEST(Quote, AFreeStringIsAPassageOfTheText) {
-    const SchemaOptions options = about({"Café \"Zur Post\"\r\n  Main St. C:\\tmp RM15.00 {東京都}\x01 25/01/2018 7-9"}, true);
-    expect_mask(R"({"type": "string"})", options,
-                {R"("")", R"("Café")", R"("\"Zur Post\" Main")", R"("C:\\tmp")", R"("15.00")", R"("25/01/2018 7")", R"("京都}\u0001")"},
-                {R"("Caf")", R"("café")", R"(" Main")", R"("Main ")", R"("Post Main")", R"("5.00")", R"("15")", R"("2018")"});
+    const SchemaOptions options =
+        about({"Café \"Zur Post\"\r\n  Main St. C:\\tmp RM15.00 {東京都}\x01 25/01/2018 7-9"}, true);
+    expect_mask(
+        R"({"type": "string"})", options,
+        {R"("")", R"("Café")", R"("\"Zur Post\" Main")", R"("C:\\tmp")", R"("15.00")", R"("25/01/2018 7")",
+         R"("京都}\u0001")"},
+        {R"("Caf")", R"("café")", R"(" Main")", R"("Main ")", R"("Post Main")", R"("5.00")", R"("15")", R"("2018")"});
     expect_mask(R"({"type": "string", "minLength": 1, "maxLength": 4})", options, {R"("Café")"},
                 {R"("")", R"("Main St")", R"("x")"});
     expect_mask(R"({"anyOf": [{"enum": ["other"]}, {"type": "string", "pattern": "^\\d$"}]})", options,

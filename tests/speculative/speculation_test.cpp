@@ -153,6 +153,13 @@ TEST_F(Drafting, OneDraftClosesAValueWritesTheNextKeyAndCopiesItsValue) {
     EXPECT_GT(std::ranges::count(draft_.origins, Origin::Forced), 2);
 }
 
+TEST_F(Drafting, AValueIsFollowedAcrossLineEndsHoweverTheModelJoinedThem) {
+    const std::string lark = lark_of(R"({"properties": {"address": {"type": "string"}}, "required": ["address"]})");
+    const std::string receipt = "SHOP\r\n7 MILL\r\n  LANE\r\nOLD TOWN\r\nTOTAL";
+    EXPECT_TRUE(draft(receipt, R"({"address": "7 MILL L)", lark).starts_with("ANE"));
+    EXPECT_TRUE(draft(receipt, R"({"address": "7 MILL LANE,)", lark).starts_with(" OLD TOWN"));
+}
+
 TEST_F(Drafting, OptionalKeysFollowTheirDeclaredOrder) {
     const std::string lark =
         lark_of(R"({"type": "object", "properties": {"a": {"type": "null"}, "zone": {"type": "null"}}})");
