@@ -8,9 +8,9 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "engine/closers.h"
 #include "engine/field_details.h"
 #include "engine/guesses.h"
+#include "engine/indentation.h"
 #include "sampling/logits.h"
 
 namespace surefoot {
@@ -60,14 +60,14 @@ Generated Sequence::select(std::span<float> logits, const LogitsProcessor& proce
     if (request_->logprobs || weighs) raw.assign(logits.begin(), logits.end());
 
     const TokenMask* allowed = guide_.mask();
-    const auto closers = [&](std::span<float> row, TokenSpan /*sequence*/) {
+    const auto fold = [&](std::span<float> row, TokenSpan /*sequence*/) {
         if (allowed != nullptr && request_->check)
-            mask_unmeant_closers(row, *allowed, guide_.answer(false), *vocabulary_);
+            fold_indentation(row, *allowed, guide_.answer(false), *vocabulary_);
     };
     sampling.process(logits, {.tokens = tokens_,
                               .prompt_length = request_->prompt.size(),
                               .processor = processor,
-                              .before_mask = closers,
+                              .before_mask = fold,
                               .mask = allowed});
     const std::size_t position = generated_.size();
     Generated pick{.token = request_->check ? backtracker_.select(logits, position, sampling.sampler, *vocabulary_)
@@ -97,7 +97,10 @@ std::optional<Token> Sequence::null_token() const {
 
 // It overwrites the logits.
 Odds Sequence::odds_at(std::span<float> raw, float total, Token picked) {
-    if (const TokenMask* allowed = guide_.mask()) apply_mask(raw, *allowed);
+    if (const TokenMask* allowed = guide_.mask()) {
+        fold_indentation(raw, *allowed, guide_.answer(false), *vocabulary_);
+        apply_mask(raw, *allowed);
+    }
     Odds odds{.chosen = raw[static_cast<std::size_t>(picked)] - total, .allowed = log_sum_exp(raw) - total};
     if (const std::optional<Token> null = null_token()) odds.null = raw[static_cast<std::size_t>(*null)] - total;
     return odds;

@@ -105,7 +105,14 @@ TEST(Guesses, AWordForNoValueIsNullUnlessTheRequestUsesIt) {
               R"({"city": "N/A"})");
 }
 
-TEST(Closers, AModelThatWantsToIndentDoesNotGetAnEmptyObject) {
+TEST(Indentation, ALineEndAfterANumberEndsIt) {
+    const char* total = R"({"properties": {"n": {"type": "integer"}}, "required": ["n"], "type": "object"})";
+    const Script script =
+        with_chances({{": ", {{"4", 1}}}, {"4", {{"\n", 0.9}, {"0", 0.09}, {"}", 0.01}}}, {"40", {{"}", 1}}}});
+    EXPECT_EQ(every_way(script, json_request("Hi", total)).text, R"({"n": 4})");
+}
+
+TEST(Indentation, ALineEndAfterABracePromisesAMember) {
     const char* optional = R"({"type": "object", "properties": {"city": {"const": true}}})";
     const auto after_the_brace = [](const char* wanted) {
         return with_chances({{"assistant\n", {{"{", 1}}}, {"{", {{wanted, 0.9}, {"}", 0.09}, {"\"", 0.01}}}});

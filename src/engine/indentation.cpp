@@ -1,0 +1,54 @@
+#include "engine/indentation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "base/text.h"
+#include "sampling/logits.h"
+#include "sampling/logits_processor.h"
+
+namespace surefoot {
+namespace {
+
+constexpr std::size_t wishes = 3;  // of the likeliest tokens
+
+// The token for the same step without white space, if there is one.
+std::optional<Token> unindented(std::string_view piece, const TokenMask& allowed, std::string_view answer,
+                                const Vocabulary& vocabulary) {
+    const auto allowed_token = [&](std::string_view text) {
+        const std::optional<Token> token = vocabulary.find(text);
+        return token && allowed.has(*token) ? token : std::nullopt;
+    };
+    const std::string_view stem = trim_right(piece);
+    if (!stem.empty()) return contains("\",[]{}", stem.substr(stem.size() - 1)) ? allowed_token(stem) : std::nullopt;
+    // Inside a string a bracket is text, and a letter is allowed too.
+    if (answer.empty() || allowed_token("x")) return std::nullopt;
+    const bool opened = answer.ends_with('{') || answer.ends_with('[');
+    if (!opened && !contains(piece, "\n")) return std::nullopt;
+    // Where a list may hold values of several kinds, the line end does not say which.
+    std::optional<Token> only;
+    for (const char next : std::string_view(opened ? "\"{[" : "}]")) {
+        const std::optional<Token> token = allowed_token({&next, 1});
+        if (token && only) return std::nullopt;
+        if (token) only = token;
+    }
+    return only;
+}
+
+}  // namespace
+
+void fold_indentation(std::span<float> logits, const TokenMask& allowed, std::string_view answer,
+                      const Vocabulary& vocabulary) {
+    for (const auto& [wished, logit] : best_tokens(logits, wishes)) {
+        if (allowed.has(wished) || !vocabulary.contains(wished)) continue;
+        const std::string_view piece = vocabulary.piece(wished);
+        if (trim_right(piece).size() == piece.size()) continue;
+        const std::optional<Token> token = unindented(piece, allowed, answer, vocabulary);
+        if (!token) continue;
+        float& heir = logits[static_cast<std::size_t>(*token)];
+        if (heir != masked) heir = std::max(heir, logit) + std::log1p(std::exp(-std::abs(heir - logit)));
+    }
+}
+
+}  // namespace surefoot
