@@ -260,24 +260,22 @@ std::optional<Span> SourceText::locate(const Json& value, std::string_view key, 
 }
 
 bool SourceText::mentions(const Json& value) const {
-    const auto stands = [this](const Json& part) {
-        return std::ranges::any_of(chunked().texts,
-                                   [&](Chunks chunks) { return !places_of(part, chunks, true).empty(); });
-    };
-    if (stands(value)) return true;
-    if (!value.is_string()) return false;
-    // A date is rewritten, and its month may have been a word.
-    const std::vector<Chunk> date = chunks_of(value.get_ref<const std::string&>());
-    if (!is_year(date, 0) || !is_one_of(date, 1, "-") || !is_digits(date, 2, 2, 2) || !is_digits(date, 4, 2, 2))
-        return false;
-    const auto has_digits = [this](int number) {
-        const auto is_number = [&](const Chunk& chunk) {
-            return is_digits({&chunk, 1}, 0, 1, 4) && number_in(chunk) == number;
+    return std::ranges::any_of(chunked().texts, [&](Chunks chunks) { return !places_of(value, chunks, true).empty(); });
+}
+
+bool SourceText::alludes_to(std::string_view value) const {
+    constexpr std::size_t stem = 4;  // bytes
+    std::size_t words = 0;
+    for (const Chunk& word : chunks_of(value)) {
+        if (word.kind != Chunk::Kind::Word || word.text.size() < stem) continue;
+        const auto alike = [&](const Chunk& other) {
+            return same_text(word.text.substr(0, stem), other.text.substr(0, stem), true);
         };
-        return std::ranges::any_of(chunked().texts,
-                                   [&](Chunks chunks) { return std::ranges::any_of(chunks, is_number); });
-    };
-    return has_digits(number_in(date[4])) && (has_digits(number_in(date[0])) || has_digits(number_in(date[0]) % 100));
+        if (std::ranges::none_of(chunked().texts, [&](Chunks chunks) { return std::ranges::any_of(chunks, alike); }))
+            return false;
+        ++words;
+    }
+    return words > 0;
 }
 
 }  // namespace surefoot

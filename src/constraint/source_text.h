@@ -51,6 +51,8 @@ public:
                                std::optional<std::size_t> from = {}) const;
     // Whether it stands in any message, in either case.
     bool mentions(const Json& value) const;
+    // Whether each of its longer words begins as some word in the messages does: "riverside" for "by the river".
+    bool alludes_to(std::string_view value) const;
 
 private:
     struct Chunked;

@@ -10,16 +10,20 @@
 namespace surefoot {
 namespace {
 
-constexpr float least_null_chance = 0.005F;  // below it, the model means to give some value
-constexpr float least_allowed = 0.5F;        // of the model's probability; below it, the mask chose the value
+// What a value must reach to stay.
+struct Bar {
+    float odds = 1;                    // how many times as probable as null it must be
+    float least_null_chance = 0.005F;  // below this, the model means to give some value
+};
 
-// How many times as probable as null a value must be that does not stand in the text. Numbers, dates and listed choices
-// are often worked out from it; other words mostly are invented.
-float odds_needed(const Json& value, const JsonRules& rules) {
-    if (!value.is_string()) return 1;
+// Numbers and dates are often worked out from the text, but words that it lacks are mostly invented.
+Bar bar_for(const Json& value, const JsonRules& rules) {
+    if (!value.is_string()) return {};
     const std::string lower = lower_case(value.get_ref<const std::string&>());
-    if (lower.find_first_not_of("0123456789+-.:tz") == std::string::npos) return 1;
-    return contains(rules.schema_text, dump_compact(lower)) ? 3 : 10;
+    if (lower.find_first_not_of("0123456789+-.:tz") == std::string::npos || rules.source->mentions(value)) return {};
+    if (!contains(rules.schema_text, dump_compact(lower)) || rules.source->alludes_to(lower)) return {.odds = 10};
+    // Models are surest of a listed choice when they fall back on the first. Whoever asks for quotes wants none such.
+    return {.odds = rules.quoted ? 2000.0F : 50.0F, .least_null_chance = 0};
 }
 
 // Whether the model says in words that it has no value, and the request has not asked for those words.
@@ -43,14 +47,10 @@ bool is_guess(std::string_view value, std::span<const Generated> tokens, const J
     if (is_placeholder(parsed, rules)) return true;
 
     float logprob = 0;
-    float allowed = 0;
-    for (const Generated& token : tokens) {
-        logprob += token.odds.chosen;
-        allowed = std::min(allowed, token.odds.allowed);
-    }
+    for (const Generated& token : tokens) logprob += token.odds.chosen;
     const float null = tokens.front().odds.null;
-    if (null < std::log(least_null_chance) || logprob >= null + std::log(odds_needed(parsed, rules))) return false;
-    return allowed < std::log(least_allowed) || !rules.source->mentions(parsed);
+    const Bar bar = bar_for(parsed, rules);
+    return std::exp(null) >= bar.least_null_chance && logprob < null + std::log(bar.odds);
 }
 
 }  // namespace surefoot

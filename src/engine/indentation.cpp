@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <string>
 
 #include "base/text.h"
 #include "sampling/logits.h"
@@ -20,8 +21,13 @@ std::optional<Token> unindented(std::string_view piece, const TokenMask& allowed
         const std::optional<Token> token = vocabulary.find(text);
         return token && allowed.has(*token) ? token : std::nullopt;
     };
-    const std::string_view stem = trim_right(piece);
+    std::string_view stem = trim_right(piece);
+    // A comma after the last member asks for a key that the object cannot have.
+    const bool comma = stem.ends_with(',') && !allowed_token(stem);
+    stem.remove_suffix(comma ? 1 : 0);
+    if (const auto closed = comma ? allowed_token(std::string(stem) + "}") : std::nullopt) return closed;
     if (!stem.empty()) return contains("\",[]{}", stem.substr(stem.size() - 1)) ? allowed_token(stem) : std::nullopt;
+    if (comma) return std::nullopt;
     // Inside a string a bracket is text, and a letter is allowed too.
     if (answer.empty() || allowed_token("x")) return std::nullopt;
     const bool opened = answer.ends_with('{') || answer.ends_with('[');
@@ -43,7 +49,7 @@ void fold_indentation(std::span<float> logits, const TokenMask& allowed, std::st
     for (const auto& [wished, logit] : best_tokens(logits, wishes)) {
         if (allowed.has(wished) || !vocabulary.contains(wished)) continue;
         const std::string_view piece = vocabulary.piece(wished);
-        if (trim_right(piece).size() == piece.size()) continue;
+        if (trim_right(piece).size() == piece.size() && !piece.ends_with(',')) continue;
         const std::optional<Token> token = unindented(piece, allowed, answer, vocabulary);
         if (!token) continue;
         float& heir = logits[static_cast<std::size_t>(*token)];

@@ -2,7 +2,7 @@
 //
 // Many models lay their JSON out in lines, which the mask forbids, and the likeliest of the remaining tokens may then
 // say the opposite: a line end after a number ends it, but the runner-up is another digit; after an opening bracket it
-// promises a member, but the runner-up is the closing bracket.
+// promises a member, but the runner-up is the closing bracket. A comma after the last member is read likewise.
 #pragma once
 
 #include <span>

@@ -137,9 +137,6 @@ TEST(Spans, CountCodePointsAndPreferTheLabelledPlace) {
     const SourceText source(
         {{"Oslo"}, {"Café 😀 Rome\n  Nord, 2 items: 1.234,50 cash 15.00 TOTAL: 15.00, -3 or 1,200"}, {"Bern", false}});
     EXPECT_TRUE(source.mentions("bern"));
-    const SourceText dated({{"due April 8, 2026"}});
-    EXPECT_TRUE(dated.mentions("2026-04-08"));
-    EXPECT_FALSE(dated.mentions("2022-04-08"));
     const auto locate = [&](const Json& value, const char* key = "") { return source.locate(value, key, true); };
     EXPECT_EQ(locate("Rome Nord"), (Span{7, 18}));
     EXPECT_EQ(locate("rome"), (Span{7, 11}));

@@ -112,7 +112,9 @@ private:
             }
         }
         if (!objects.empty()) types.insert(types.begin(), object_phrase(objects, name, depth, value));
-        std::ranges::stable_partition(types, [](const std::string& type) { return type != "null"; });
+        // A model that is unsure takes the first of a list of choices, so that is where null belongs.
+        const bool choices = std::ranges::any_of(types, [](const std::string& type) { return type.starts_with('"'); });
+        std::ranges::stable_partition(types, [&](const std::string& type) { return (type == "null") == choices; });
         value.type = fmt::format("{}", fmt::join(types, " or "));
         return value;
     }
@@ -208,7 +210,8 @@ private:
                 continue;
             }
             const Value value = value_of(property->terms, name, depth + 1);
-            const bool optional = !property->required && !value.type.ends_with("null");
+            const bool optional =
+                !property->required && !value.type.ends_with("null") && !value.type.starts_with("null");
             lines += line(depth, fmt::format("{} ({}{})", name, value.type, optional ? ", optional" : ""), value.note);
             lines += value.fields;
         }
