@@ -241,10 +241,9 @@ std::vector<int> SourceText::years() const {
 std::optional<Span> SourceText::locate(const Json& value, std::string_view key, bool ignore_case,
                                        std::optional<std::size_t> from) const {
     const std::vector<Chunk> key_words = chunks_of(key);
-    bool last = true;
     for (std::size_t index = messages_.size(); index-- > 0;) {
         if (!messages_[index].quotable) continue;
-        const std::optional<std::size_t> message = std::exchange(last, false) ? std::nullopt : std::optional(index);
+        const std::optional<std::size_t> message = index == last_quotable() ? std::nullopt : std::optional(index);
         const Chunks chunks = chunked().texts[index];
         std::vector<Place> places = places_of(value, chunks, false);
         if (places.empty() && ignore_case) places = places_of(value, chunks, true);
@@ -276,6 +275,32 @@ bool SourceText::alludes_to(std::string_view value) const {
         ++words;
     }
     return words > 0;
+}
+
+std::optional<std::size_t> SourceText::last_quotable() const {
+    for (std::size_t index = messages_.size(); index-- > 0;) {
+        if (messages_[index].quotable) return index;
+    }
+    return std::nullopt;
+}
+
+std::size_t SourceText::length() const {
+    const std::optional<std::size_t> index = last_quotable();
+    return index ? characters_in(messages_[*index].text) : 0;
+}
+
+std::size_t SourceText::names_outside(std::string_view lower) const {
+    const std::optional<std::size_t> index = last_quotable();
+    const Chunks chunks = index ? Chunks(chunked().texts[*index]) : Chunks();
+    std::set<std::string_view> names;
+    for (std::size_t at = 2; at < chunks.size(); ++at) {
+        const char before = chunks[at - 2].text.back();
+        const bool inside =
+            chunks[at - 1].kind == Chunk::Kind::Space && (before == ',' || (before >= 'a' && before <= 'z'));
+        if (inside && (is_upper(chunks[at].text[0]) || is_digit(chunks[at].text[0]))) names.insert(chunks[at].text);
+    }
+    return static_cast<std::size_t>(
+        std::ranges::count_if(names, [&](std::string_view name) { return !contains(lower, lower_case(name)); }));
 }
 
 }  // namespace surefoot

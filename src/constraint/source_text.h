@@ -54,9 +54,15 @@ public:
     // Whether each of its longer words begins as some word in the messages does: "riverside" for "by the river".
     bool alludes_to(std::string_view value) const;
 
+    // Of the last message that can be quoted: its characters, and the names and numbers inside its sentences that
+    // `lower` does not hold.
+    std::size_t length() const;
+    std::size_t names_outside(std::string_view lower) const;
+
 private:
     struct Chunked;
     const Chunked& chunked() const;
+    std::optional<std::size_t> last_quotable() const;
 
     std::vector<Message> messages_;
     // Made on first use, since most requests ask nothing of the text.

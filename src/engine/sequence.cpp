@@ -61,8 +61,7 @@ Generated Sequence::select(std::span<float> logits, const LogitsProcessor& proce
 
     const TokenMask* allowed = guide_.mask();
     const auto fold = [&](std::span<float> row, TokenSpan /*sequence*/) {
-        if (allowed != nullptr && request_->check)
-            fold_indentation(row, *allowed, guide_.answer(false), *vocabulary_);
+        if (allowed != nullptr && request_->check) fold_indentation(row, *allowed, guide_.answer(false), *vocabulary_);
     };
     sampling.process(logits, {.tokens = tokens_,
                               .prompt_length = request_->prompt.size(),
@@ -101,7 +100,9 @@ Odds Sequence::odds_at(std::span<float> raw, float total, Token picked) {
         fold_indentation(raw, *allowed, guide_.answer(false), *vocabulary_);
         apply_mask(raw, *allowed);
     }
-    Odds odds{.chosen = raw[static_cast<std::size_t>(picked)] - total, .allowed = log_sum_exp(raw) - total};
+    Odds odds{.was_choice = true,
+              .chosen = raw[static_cast<std::size_t>(picked)] - total,
+              .allowed = log_sum_exp(raw) - total};
     if (const std::optional<Token> null = null_token()) odds.null = raw[static_cast<std::size_t>(*null)] - total;
     return odds;
 }

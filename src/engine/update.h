@@ -33,6 +33,7 @@ inline std::string_view name_of(Cut cut) {
 
 // The model's own log-probabilities at one choice. A forced token was no choice, and keeps these defaults.
 struct Odds {
+    bool was_choice = false;
     float chosen = 0;
     float allowed = 0;                                     // all that the mask allows, together
     float null = -std::numeric_limits<float>::infinity();  // where null could have been a member's value
@@ -50,7 +51,7 @@ struct Generated {
 // The evidence for one value of an answer in JSON.
 struct FieldDetail {
     std::string pointer;
-    double confidence = 0;  // the model's probability of writing just this value, from 0 to 1
+    double confidence = 0;  // the chance that it is right, from 0 to 1
     std::optional<Span> span;
 };
 

@@ -117,7 +117,7 @@ TEST(Evidence, FieldDetailsComeWithTheChoiceWholeOrStreamed) {
     fields["field_details"] = true;
     const Json details = bot.ask(answer, fields)["choices"][0]["fields"];
     EXPECT_EQ(details["/city"]["span"], json("[8, 12]"));
-    EXPECT_GT(details["/nights"]["confidence"], 0.9);
+    EXPECT_GT(details["/nights"]["confidence"], 0.5);
     EXPECT_FALSE(details["/nights"].contains("span"));
     EXPECT_EQ(bot.stream(answer, fields).back()["choices"][0]["fields"], details);
 }

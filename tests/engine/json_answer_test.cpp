@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/text.h"
 #include "harness.h"
 
 namespace surefoot::testing {
@@ -98,6 +99,18 @@ TEST(Guesses, APassageThatTheMaskChoseGivesWayToNull) {
     EXPECT_EQ(every_way(elsewhere, json_request("Oslo", city, {.null_guesses = true}, true)).text, R"({"city": null})");
 }
 
+TEST(Guesses, AListedChoiceThatTheTextDoesNotMentionNeedsMoreUnderQuote) {
+    const char* listed =
+        R"({"type": "object", "required": ["city"], "properties": {"city": {"enum": ["Oslo", "Rome", null]}}})";
+    const auto answer = [&](const char* text, bool quoted) {
+        const JsonRules rules{.quoted = quoted, .null_guesses = true, .schema_text = lower_case(listed)};
+        return every_way(choosing_a_city(0.004, {{"Oslo", 1}}), json_request(text, listed, rules)).text;
+    };
+    EXPECT_EQ(answer("Norway's capital", false), R"({"city": "Oslo"})");
+    EXPECT_EQ(answer("Norway's capital", true), R"({"city": null})");
+    EXPECT_EQ(answer("By the Oslofjord", true), R"({"city": "Oslo"})");
+}
+
 TEST(Guesses, AWordForNoValueIsNullUnlessTheRequestUsesIt) {
     const Script shrug = choosing_a_city(1e-6, {{"N/A", 1}});
     EXPECT_EQ(every_way(shrug, json_request("A table", city, {.null_guesses = true})).text, R"({"city": null})");
@@ -178,17 +191,25 @@ TEST(Loops, DataThatReallyRepeatsIsSpared) {
     EXPECT_EQ(reciting(zeros, unwatched).text, zeros);
 }
 
-TEST(Details, AValueHasTheModelsProbabilityAndItsPlace) {
-    const Script script = choosing_a_city(0.2, {{"Oslo", 0.75}, {"Rome", 0.25}});
-    Request request = json_request("Émile in Oslo", city, {.details = true});
-    for (const bool logprobs : {false, true}) {
-        if (logprobs) request.logprobs = 1;
-        const std::vector<FieldDetail> fields = every_way(script, request).last.fields.value();
-        ASSERT_EQ(fields.size(), 1U);
-        EXPECT_EQ(fields[0].pointer, "/city");
-        EXPECT_NEAR(fields[0].confidence, 0.8 * 0.75, 1e-4);
-        EXPECT_EQ(fields[0].span, (Span{9, 13}));
-    }
+TEST(Details, AValueHasItsPlaceAndAConfidenceThatFollowsTheModelAndTheText) {
+    const auto detail = [](const char* text, double chance, std::optional<std::size_t> logprobs = {}) {
+        Request request = json_request(text, city, {.details = true});
+        request.logprobs = logprobs;
+        const Script script = choosing_a_city(0.01, {{"Oslo", chance}, {"Rome", 1 - chance}});
+        return every_way(script, request).last.fields.value().at(0);
+    };
+    const FieldDetail sure = detail("Émile in Oslo", 0.999);
+    EXPECT_EQ(sure.pointer, "/city");
+    EXPECT_EQ(sure.span, (Span{9, 13}));
+    EXPECT_GT(sure.confidence, 0.95);
+    EXPECT_EQ(detail("Émile in Oslo", 0.999, 1).confidence, sure.confidence);
+    EXPECT_LT(detail("Émile in Oslo", 0.55).confidence, 0.7);
+    EXPECT_LT(detail("Émile at home", 0.999).confidence, sure.confidence);
+}
+
+TEST(Details, AValueThatTheSchemaDictatesIsCertain) {
+    const Request request = json_request("Hi", R"({"const": {"a": "b"}})", {.details = true});
+    EXPECT_EQ(reciting("", request).last.fields.value().at(0).confidence, 1);
 }
 
 TEST(Details, EveryLeafHasAPointer) {
