@@ -84,13 +84,14 @@ std::optional<std::size_t> Passage::find_value(std::string_view value, std::size
 
 std::optional<std::size_t> Passage::find_end(std::string_view value, std::size_t cursor) const {
     if (const auto at = find_value(value, cursor)) return *at + value.size();
-    // Models put a comma where a line ended.
-    const std::string_view core = value.substr(0, value.find_last_not_of(", ") + 1);
-    for (const std::size_t gap : {core.rfind(", "), core.rfind(' ')}) {
-        const std::string_view tail =
-            core.substr(std::min(core.size(), gap == core.npos ? 0 : core.find(' ', gap) + 1));
+    // Models put a comma where a line ended, so the last one is left out, and then what stands further back.
+    std::string joined(value);
+    const std::size_t comma = joined.rfind(',');
+    if (comma != std::string::npos) joined.erase(comma, 1);
+    for (const std::size_t gap : {joined.rfind(", "), joined.rfind(' ')}) {
+        const std::string tail = joined.substr(gap == std::string::npos ? 0 : joined.find(' ', gap) + 1);
         const auto at = tail.size() >= shortest_tail ? find_value(tail, cursor) : std::nullopt;
-        if (at) return std::min(*at + tail.size() + (value.ends_with(' ') ? 1 : 0), text_.size());
+        if (at) return *at + tail.size();
     }
     return std::nullopt;
 }

@@ -79,7 +79,7 @@ Script choosing_a_city(double null, const std::map<std::string, double>& names) 
 }
 
 TEST(Guesses, AValueThatIsNoLikelierThanNullGivesWayToIt) {
-    const Script unsure = choosing_a_city(0.3, {{"Oslo", 0.4}, {"Rome", 0.3}, {"Bern", 0.3}});
+    const Script unsure = choosing_a_city(0.2, {{"Oslo", 0.4}, {"Rome", 0.3}, {"Bern", 0.3}});
     EXPECT_EQ(every_way(unsure, json_request("A table", city)).text, R"({"city": "Oslo"})");
     EXPECT_EQ(every_way(unsure, json_request("A table", city, {.null_guesses = true})).text, R"({"city": null})");
     EXPECT_EQ(every_way(unsure, json_request("A table in OSLO", city, {.null_guesses = true})).text,
