@@ -158,7 +158,7 @@ class Model(Resource):
         It is greedy unless `temperature` says otherwise. An answer that was cut short raises IncompleteAnswer, and one
         that a validator of the type refuses raises pydantic.ValidationError.
         """
-        _refuse(fields, "extract", "stream", "n", "stop", "tools", "json_schema")
+        _refuse(fields, "extract", "stream", "n", "stop", "tools", "json_schema", "field_details")
         schema, read = schema_and_reader(output)
         defaults = {"temperature": 0} if "max_completion_tokens" in fields else _EXTRACT_DEFAULTS
         body = _chat_body(messages, defaults | fields | {"json_schema": schema})
@@ -167,11 +167,12 @@ class Model(Resource):
         text = choice["message"]["content"] or ""
         if choice["finish_reason"] != "stop":
             count = response["usage"]["completion_tokens"]
-            raise IncompleteAnswer(
-                f"the answer was cut short after {count} tokens; raise max_tokens or the context, "
-                "or bound the lengths of the strings and lists in the type",
-                text,
+            cure = (
+                "the model was caught in a loop; if the data really repeats, pass stop_loops=False"
+                if choice.get("cut_reason") == "loop"
+                else "raise max_tokens or the context, or bound the lengths of the strings and lists in the type"
             )
+            raise IncompleteAnswer(f"the answer was cut short after {count} tokens; {cure}", text)
         return read(text)
 
     @overload

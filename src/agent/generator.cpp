@@ -99,7 +99,8 @@ Generation Generator::generate(ChatRequest request, const Listener& listener) co
     const Reply::Choice& choice = exchange.reply().first();
     return {{.content = choice.text, .reasoning = choice.reasoning, .calls = distinct(choice.calls)},
             choice.complete(),
-            exchange.spent()};
+            exchange.spent(),
+            choice.finished ? choice.finished->cut : std::nullopt};
 }
 
 }  // namespace surefoot::agent

@@ -20,6 +20,7 @@ struct Generation {
     Turn reply;             // its calls are whole, valid and distinct
     bool finished = false;  // the model ended it
     Timings timings;
+    std::optional<Cut> cut;
 };
 
 class Generator {

@@ -102,10 +102,10 @@ std::optional<Outcome> Loop::step() {
     if (run_.budget.interrupted() || run_.budget.tokens_left() == 0) return run_.budget.exhaustion();
     const bool filled = spent.cache_n + spent.prompt_n + spent.predicted_n >= generator_.context();
     if (filled && (run_.budget.exhaustion() || compact(true))) return std::nullopt;
+    const char* cause = filled ? "by the end of the context; raise that" : "by max_tokens; raise that";
+    if (generation.cut == Cut::Loop) cause = "because the model was repeating itself; raise the temperature";
     return Outcome{Ending::TokenLimit,
-                   fmt::format("a reply was cut short after {} tokens by {}; raise that, or the temperature if the "
-                               "model was repeating itself",
-                               spent.predicted_n, filled ? "the end of the context" : "max_tokens")};
+                   fmt::format("a reply was cut short after {} tokens {}", spent.predicted_n, cause)};
 }
 
 bool Loop::compact(bool utmost) {

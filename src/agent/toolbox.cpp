@@ -29,24 +29,6 @@ std::string plain_name(std::string name) {
     return name;
 }
 
-// Few tools forbid further keys, none wants them, and small models invent them.
-void forbid_further_keys(Json& schema, bool is_root) {
-    if (!schema.is_object()) return;
-    if (schema.contains("items")) forbid_further_keys(schema["items"], false);
-    if (!schema.contains("properties") || !schema["properties"].is_object()) return;
-    for (Json& property : schema["properties"]) forbid_further_keys(property, false);
-
-    bool needs_more = schema["properties"].empty() && !is_root;
-    for (const char* keyword :
-         {"additionalProperties", "patternProperties", "unevaluatedProperties", "propertyNames", "minProperties",
-          "dependencies", "dependentRequired", "dependentSchemas", "allOf", "anyOf", "oneOf", "if", "not", "$ref"}) {
-        needs_more |= schema.contains(keyword);
-    }
-    for (const Json& key : schema.value("required", Json::array()))
-        needs_more |= !key.is_string() || !schema["properties"].contains(key.get<std::string>());
-    if (!needs_more) schema["additionalProperties"] = false;
-}
-
 Offer offer_of(Tool tool) {
     Json& parameters = tool.parameters;
     parameters = with_empty_values_mended(std::move(parameters));
@@ -55,7 +37,12 @@ Offer offer_of(Tool tool) {
     if (std::find(type.begin(), type.end(), "object") == type.end())
         throw Error(ErrorCode::InvalidInput, "its parameters must be the schema of an object");
     parameters["type"] = "object";
-    forbid_further_keys(parameters, true);
+    // MCP's servers write this for a tool without arguments, and small models would invent some.
+    const auto is_set = [&](const char* keyword) { return !parameters.value(keyword, Json()).empty(); };
+    const auto others = {"properties", "patternProperties", "required", "minProperties", "allOf", "anyOf", "oneOf",
+                         "$ref"};
+    if (parameters.contains("properties") && std::ranges::none_of(others, is_set))
+        parameters.emplace("additionalProperties", false);
     const Schema schema(parameters);
     const std::string full_name = plain_name(tool.server.empty() ? tool.name : tool.server + "__" + tool.name);
     return {.tool = std::move(tool), .name = full_name, .full_name = full_name, .schema = schema};
