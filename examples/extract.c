@@ -1,7 +1,7 @@
 /* Extracts a booking from a text, as JSON that is sure to satisfy a schema.
  *
  *   cc extract.c $(pkg-config --cflags --libs surefoot) -o extract
- *   ./extract HuggingFaceTB/SmolLM2-135M-Instruct [THREADS]
+ *   ./extract ibm-granite/granite-4.0-350m [THREADS]
  *
  * It prints the response, which is OpenAI's: the booking is choices[0].message.content.
  */

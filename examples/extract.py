@@ -21,7 +21,7 @@ class Booking(BaseModel):
     room: Literal["single", "double", "suite"]
 
 
-model = surefoot.Model(sys.argv[1] if len(sys.argv) > 1 else "HuggingFaceTB/SmolLM2-135M-Instruct")
+model = surefoot.Model(sys.argv[1] if len(sys.argv) > 1 else "ibm-granite/granite-4.0-350m")
 booking = model.extract(Booking, Path(__file__).with_name("booking.txt").read_text().strip())
 print(repr(booking))
 print("Leaves on", booking.check_in + datetime.timedelta(days=booking.nights))

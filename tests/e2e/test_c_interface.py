@@ -39,17 +39,17 @@ def test_it_exports_the_pinned_functions_and_nothing_else(library):
     assert not re.search(r"llama|ggml|gguf|llg_", output_of("nm", "-D", "--undefined-only", library))
 
 
-def test_the_c_example_answers_as_the_command_line_does(surefoot, examples, model, tmp_path):
+def test_the_c_example_answers_as_the_command_line_does(surefoot, examples, granite, tmp_path):
     source = (ROOT / "examples" / "extract.c").read_text()
     literals = re.findall(r'"(?:[^"\\]|\\.)*"', source[source.index("body[] =") : source.index("int main")])
     body = json.loads("".join(map(json.loads, literals)))
     schema = tmp_path / "schema.json"
     schema.write_text(json.dumps(body["json_schema"]))
 
-    answer = json.loads(output_of(examples / "example_extract", model, "1"))["choices"][0]["message"]["content"]
+    answer = json.loads(output_of(examples / "example_extract", granite, "1"))["choices"][0]["message"]["content"]
     assert json.loads(answer) == {"guest_name": "Maria Santos", "city": "Lisbon", "nights": 3}
     prompt = body["messages"][0]["content"]
-    assert answer == output_of(surefoot, "run", model, prompt, "--schema", schema, "--threads", "1").strip()
+    assert answer == output_of(surefoot, "run", granite, prompt, "--schema", schema, "--threads", "1").strip()
 
 
 def test_the_cpp_example_writes_without_a_letter(examples, model):
@@ -109,6 +109,7 @@ def test_the_manual_s_examples_run(library, model, tmp_path):
     program = tmp_path / "manual"
     flags = ["-std=c++20", f"-I{ROOT / 'include'}", f"-Wl,-rpath,{library.parent}"]
     output_of("c++", *flags, tmp_path / "manual.cpp", library, "-o", program)
-    chunks = [json.loads(line) for line in output_of(program, model, cwd=tmp_path).splitlines()]
+    *chunks, extracted = [json.loads(line) for line in output_of(program, model, cwd=tmp_path).splitlines()]
     assert chunks[-1]["choices"][0]["finish_reason"] in {"stop", "length"}
+    assert extracted["source"] == "note" and (tmp_path / "cities.csv").exists()
     assert (tmp_path / "lisbon.snapshot").read_bytes().startswith(b"surefoot snapshot 1\n")

@@ -8,7 +8,7 @@ from python_package import ROOT, run_python
 
 
 @pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch, model):
+def scratch(tmp_path, monkeypatch, model, granite):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
 

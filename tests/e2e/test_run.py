@@ -26,7 +26,7 @@ def run(surefoot, model):
     return invoke
 
 
-def test_the_demo_extracts_a_valid_record_with_and_without_speculation(run):
+def test_a_record_is_the_same_with_and_without_speculation(run):
     schema = EXAMPLES / "booking.schema.json"
     text = (EXAMPLES / "booking.txt").read_text()
     status, out, err = run("-", "--schema", schema, "--stats", stdin=text.encode())
