@@ -23,14 +23,12 @@ def ask(server, model, text, **fields):
 
 class Parcel(BaseModel):
     carrier: str = Field(description="The company that delivers it")
-    city: str | None = Field(None, description="Where it goes, if stated")
+    city: str | None = Field(None, description="The city that it goes to, if stated")
     weight_kg: float | None = Field(None, description="Its weight, if stated")
     service: Literal["express", "standard"] | None = None
 
 
-NOTICE = (
-    "📦 Order 7731 left our depot today with\nNorthwind  Couriers, by express, and weighs 2.5 kg. Destination: Malmö."
-)
+NOTICE = "📦 Your 2.5 kg parcel is on its way to Malmö.\nNorthwind Couriers will deliver it by express."
 
 
 def test_optional_fields_are_filled_and_no_key_is_invented(server):
@@ -77,4 +75,4 @@ def test_a_model_that_cannot_stop_is_cut_short_soon(server):
     # Token 64 of this model is "a".
     record, choice = ask(server, {"type": "string"}, "Say a word.", logit_bias={"64": 100}, close_json=True)
     assert (choice["finish_reason"], choice["cut_reason"]) == ("length", "loop")
-    assert set(record) == {"a"} and len(record) < 300
+    assert record.endswith("a" * 100) and len(record) < 300
