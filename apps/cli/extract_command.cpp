@@ -71,7 +71,9 @@ void follow_job(extract::Job& job, bool to_file) {
             print_row(result->line);
         } else if (const auto& error = result->outcome.error; error && job.tally().failed <= failures_shown) {
             bar.clear();
-            print_note(printable(fmt::format("{}: {}", result->outcome.source, error->what())) + "\n");
+            const std::string& source = result->outcome.source;
+            const bool is_named = contains(error->what(), source + " ");
+            print_note(printable(fmt::format("{}: {}", is_named ? "error" : source, error->what())) + "\n");
         }
     }
 }
