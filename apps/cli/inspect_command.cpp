@@ -46,12 +46,9 @@ void add_footprint(Json& report, const Footprint& footprint, std::size_t cells) 
 }
 
 void add_formats(Json& report, const ChatTemplate& chat, const ChatTemplate& with_tools) {
-    const CallSyntax& syntax = with_tools.call_syntax();
-    report["tool_format"] = syntax.name;
-    report["sample_call"] =
-        fmt::format("{}{}{}", write_call_start(syntax, "get_weather", {{"city", "Lisbon"}, {"days", 2}}),
-                    syntax.after_arguments, syntax.close);
-    if (const auto& thought = chat.reasoning())
+    report["tool_format"] = with_tools.tool_format();
+    report["sample_call"] = with_tools.sample_call();
+    if (const auto& thought = chat.reply_format().thought)
         report["reasoning_format"] = {{"open", thought->open}, {"close", thought->close}};
 }
 

@@ -9,12 +9,12 @@
 #include <jinja/lexer.h>
 #include <jinja/parser.h>
 #include <jinja/runtime.h>
-#include <json.h>
 
 #include "base/deep_stack.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "chat/jinja_values.h"
 
 namespace surefoot {
 namespace {
@@ -38,7 +38,51 @@ struct RecursionCheck final : jinja::statement {
     }
 };
 
-void limit_recursion(const jinja::program& tree) {
+// Evaluates an expression, and passes its value through a function.
+struct Converted final : jinja::expression {
+    using Conversion = jinja::value (*)(const jinja::value&);
+
+    Converted(jinja::statement_ptr of, Conversion by) : inner(std::move(of)), conversion(by) { pos = inner->pos; }
+    jinja::value execute_impl(jinja::context& context) const override { return conversion(inner->execute(context)); }
+
+    jinja::statement_ptr inner;
+    Conversion conversion;
+};
+
+void convert(const jinja::statement_ptr& expression, Converted::Conversion conversion) {
+    auto& owner = const_cast<jinja::statement_ptr&>(expression);
+    owner = std::make_unique<Converted>(std::move(owner), conversion);
+}
+
+void print_as_python(const jinja::statements& body) {
+    for (const jinja::statement_ptr& each : body) {
+        if (jinja::is_stmt<jinja::identifier>(each) || jinja::is_stmt<jinja::member_expression>(each))
+            convert(each, printed);
+    }
+}
+
+// Makes one node behave as it does in Python's Jinja, on which the model was trained.
+void follow_python(const jinja::statement* node) {
+    if (const auto* filter = dynamic_cast<const jinja::filter_expression*>(node)) {
+        const auto* call = dynamic_cast<const jinja::call_expression*>(filter->filter.get());
+        const auto* name =
+            dynamic_cast<const jinja::identifier*>(call != nullptr ? call->callee.get() : filter->filter.get());
+        if (name != nullptr && name->val == "tojson") convert(filter->operand, for_tojson);
+        if (name != nullptr && (name->val == "string" || name->val == "safe")) convert(filter->operand, printed);
+    } else if (const auto* branch = dynamic_cast<const jinja::if_statement*>(node)) {
+        print_as_python(branch->body);
+        print_as_python(branch->alternate);
+    } else if (const auto* loop = dynamic_cast<const jinja::for_statement*>(node)) {
+        print_as_python(loop->body);
+    } else if (const auto* macro = dynamic_cast<const jinja::macro_statement*>(node)) {
+        print_as_python(macro->body);
+    } else if (const auto* block = dynamic_cast<const jinja::set_statement*>(node)) {
+        print_as_python(block->body);
+    }
+}
+
+// Limits the depth of the tree and of its macros' calls, and mends what differs from Python.
+void prepare(const jinja::program& tree) {
     jinja::context walk;
     std::size_t depth = 0;
     const auto enter = [&](const jinja::statement* node) {
@@ -62,8 +106,10 @@ void limit_recursion(const jinja::program& tree) {
             auto& body = const_cast<jinja::statements&>(macro->body);
             body.insert(body.begin(), std::make_unique<RecursionCheck>(macro->pos));
         }
+        follow_python(node);
     };
     enter_all(tree.body);
+    print_as_python(tree.body);
 }
 
 // The engine's messages quote the template at length, and end with the reason.
@@ -87,7 +133,7 @@ Jinja::Jinja(const std::string& source) {
         if (tokens.tokens.size() > most_tokens) throw std::runtime_error("it is too long");
         with_deep_stack(tokens.tokens.size(), [&] {
             Program program{tokens.source, jinja::parse_from_tokens(tokens)};
-            limit_recursion(program.tree);
+            prepare(program.tree);
             program_ = std::make_shared<const Program>(std::move(program));
         });
     } catch (const std::exception& error) {
@@ -99,7 +145,8 @@ std::string Jinja::render(const Json& variables) const {
     try {
         render_frame = this_frame();
         jinja::context context(program_->source);
-        jinja::global_from_json(context, common_json::parse(dump_compact(variables)), false);
+        for (auto each = variables.begin(); each != variables.end(); ++each)
+            context.set_val(each.key(), jinja_value(*each));
         return jinja::runtime::gather_string_parts(jinja::runtime(context).execute(program_->tree))->as_string().str();
     } catch (const std::exception& error) {
         throw complaint("the chat template refuses these messages: ", error);

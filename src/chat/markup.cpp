@@ -59,9 +59,12 @@ Tokens encode_more_markup(std::string_view text, const Vocabulary& vocabulary, b
             plain += mark == for_itself ? escape : "";
             text.remove_prefix(escape.size() + mark.size());
         } else if (const std::optional<Token> control = vocabulary.control_at(text)) {
+            const Vocabulary::Entry& entry = vocabulary.entry(*control);
+            if (entry.strips_left) plain.resize(trim_right(plain).size());
             flush();
             tokens.push_back(*control);
-            text.remove_prefix(vocabulary.piece(*control).size());
+            text.remove_prefix(entry.piece.size());
+            if (entry.strips_right) text = trim_left(text);
         } else {
             plain += text[0];
             text.remove_prefix(1);

@@ -9,8 +9,15 @@
 
 namespace surefoot {
 
+namespace {
+
+// OpenAI takes ids of at most 40 characters.
+constexpr std::size_t longest_own_id = 18;
+
+}  // namespace
+
 ReplyReader::ReplyReader(const CompiledRequest& compiled)
-    : format_(compiled.calls),
+    : plan_(compiled.plan),
       choices_per_prompt_(compiled.choices_per_prompt),
       id_(random_bits()),
       choices_(compiled.requests.size()) {}
@@ -19,8 +26,8 @@ ReplyEvents ReplyReader::read(Update update) {
     if (update.error) throw Error(*update.error);
     ReplyEvents events;
     if (!update.reasoning.empty()) events.push_back({update.choice, ReasoningDelta{std::move(update.reasoning)}});
-    if (format_) {
-        read_calls(update, events);
+    if (plan_) {
+        read_by_plan(update, events);
     } else if (!update.text.empty()) {
         events.push_back({update.choice, TextDelta{std::move(update.text)}});
     }
@@ -29,18 +36,22 @@ ReplyEvents ReplyReader::read(Update update) {
     return events;
 }
 
-void ReplyReader::read_calls(const Update& update, ReplyEvents& events) {
+void ReplyReader::read_by_plan(const Update& update, ReplyEvents& events) {
     const auto emit = [&](auto what) { events.push_back({update.choice, std::move(what)}); };
     Progress& progress = choices_.at(update.choice);
     progress.answer += update.text;
-    const CallFormat::Turn turn = format_->parse(progress.answer, update.finish.has_value());
-    if (turn.content.size() > progress.text_sent)
-        emit(TextDelta{std::string(turn.content.substr(std::exchange(progress.text_sent, turn.content.size())))});
+    progress.tokens.insert(progress.tokens.end(), update.answer_tokens.begin(), update.answer_tokens.end());
+    const format::Turn turn = plan_->parse({progress.answer, progress.tokens}, update.finish.has_value());
+    if (turn.text.size() > progress.text_sent)
+        emit(TextDelta{turn.text.substr(std::exchange(progress.text_sent, turn.text.size()))});
     for (std::size_t i = 0; i < turn.calls.size(); ++i) {
-        const CallFormat::Call& call = turn.calls[i];
+        const format::Call& call = turn.calls[i];
         if (i == progress.calls.size()) {
             progress.calls.emplace_back();
-            emit(CallStart{i, fmt::format("call_{:016x}", mix(mix(id_ + update.choice) + i)), format_->name_of(call)});
+            // A model's own id need not be unique, but the next prompt finds the call in the cache only with it.
+            const std::string own = call.id.empty() || call.id.size() > longest_own_id ? "" : "_" + call.id;
+            emit(CallStart{i, fmt::format("call_{:016x}{}", mix(mix(id_ + update.choice) + i), own),
+                           plan_->name_of(call)});
         }
         CallProgress& sent = progress.calls[i];
         const std::string& json = call.arguments.json;
@@ -50,7 +61,7 @@ void ReplyReader::read_calls(const Update& update, ReplyEvents& events) {
         const bool checked = update.finish == Finish::Stop;
         if (sent.judged || !(checked || call.arguments.complete)) continue;
         sent.judged = true;
-        if (checked || !format_->check(call)) emit(CallEnd{i});
+        if (checked || !plan_->check(call)) emit(CallEnd{i});
     }
 }
 

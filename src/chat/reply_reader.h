@@ -26,14 +26,15 @@ private:
     };
     struct Progress {
         std::string answer;
+        Tokens tokens;
         std::size_t text_sent = 0;
         std::vector<CallProgress> calls;
     };
 
-    void read_calls(const Update& update, ReplyEvents& events);
+    void read_by_plan(const Update& update, ReplyEvents& events);
     Finished finished(const Update& update) const;
 
-    std::shared_ptr<const CallFormat> format_;
+    std::shared_ptr<const format::ReplyPlan> plan_;
     std::size_t choices_per_prompt_;
     std::uint64_t id_;
     std::vector<Progress> choices_;

@@ -9,6 +9,7 @@
 #include "base/fields.h"
 #include "base/limits.h"
 #include "base/random.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "chat/continuation.h"
 #include "chat/evidence.h"
@@ -21,16 +22,6 @@
 
 namespace surefoot {
 namespace {
-
-// Up to the last control token. What follows opens the assistant's turn, which the next request may spell otherwise.
-std::size_t stable_length_of(TokenSpan prompt, const Vocabulary& vocabulary, const std::optional<Reasoning>& markers) {
-    for (std::size_t length = prompt.size(); length > 0 && length + 16 > prompt.size(); --length) {
-        const std::string& piece = vocabulary.piece(prompt[length - 1]);
-        const bool marks_thought = markers && (piece == markers->open || piece == markers->close);
-        if (vocabulary.is_control(prompt[length - 1]) && !marks_thought) return length;
-    }
-    return 0;
-}
 
 void require_usable(const LogitBias& bias, const Vocabulary& vocabulary) {
     for (const auto& [token, term] : bias.terms) {
@@ -52,24 +43,52 @@ void require_usable(const std::vector<std::string>& stop) {
     }
 }
 
-// A constraint, or the tools, in the terms of the mask.
-struct Lowered {
-    std::string path;
-    std::string lark;
-    std::optional<Schema> schema;
-};
-
-Lowered lower(const Constraint& constraint, const SchemaOptions& options) {
-    Lowered lowered{constraint.path};
+// The request's constraint in the terms of the mask. `source` is null where there is no text.
+format::ReplyTerms terms_of(const GenerationOptions& options, bool may_call,
+                            const std::vector<SourceText::Message>* source) {
+    require_fitting_switches(options, may_call, source != nullptr);
+    format::ReplyTerms terms{.style = {.extra_keys = options.extra_keys, .quote = options.quote}};
+    if (source != nullptr && (options.constraint || may_call))
+        terms.style.source = std::make_shared<const SourceText>(*source);
+    if (!options.constraint) return terms;
+    const Constraint& constraint = *options.constraint;
+    format::TextRule& lowered = terms.rule.emplace();
     blaming(constraint.path, [&] {
         if (const auto* rule = std::get_if<SchemaRule>(&constraint.rule))
-            lowered.lark = "start: " + lowered.schema.emplace(rule->schema, options).lark() + "\n";
+            lowered.lark = "start: " + lowered.schema.emplace(rule->schema, terms.style).lark() + "\n";
         if (const auto* rule = std::get_if<RegexRule>(&constraint.rule)) lowered.lark = lark_from_regex(rule->pattern);
         if (const auto* rule = std::get_if<ChoiceRule>(&constraint.rule))
             lowered.lark = lark_from_choices(rule->choices);
         if (const auto* rule = std::get_if<GrammarRule>(&constraint.rule)) lowered.lark = lark_from_grammar(rule->text);
     });
-    return lowered;
+    if (may_call && !lowered.schema)
+        throw Error::at(constraint.path, "cannot be combined with tools; use a JSON schema", ErrorCode::Unsupported);
+    return terms;
+}
+
+void set_grammar(const GrammarCompiler& compiler, const std::string& lark, const GenerationOptions& options,
+                 const std::string& path, Request& request) {
+    if (options.ignore_eos) throw Error::at("ignore_eos", "cannot be combined with a constraint or tools");
+    request.grammar = blaming(path, [&] { return std::make_shared<const Matcher>(compiler.compile(lark)); });
+    request.stop_loops = options.stop_loops;
+    if (const auto* rule = options.constraint ? std::get_if<SchemaRule>(&options.constraint->rule) : nullptr)
+        collect_keys(rule->schema, request.hints.keys);
+}
+
+// For an answer that is all one instance of the schema, if there is one.
+void set_judge(const GenerationOptions& options, const format::ReplyTerms& terms, Request& request) {
+    if (!terms.rule || !terms.rule->schema) return;
+    const Schema& schema = *terms.rule->schema;
+    request.check = [schema](std::string_view answer) { return schema.check(answer); };
+    if (!schema.exact()) request.settled = [](std::string_view /*answer*/) { return std::size_t{0}; };
+    request.json = json_rules_of(options, terms.style.source);
+}
+
+bool is_wrapped(const std::optional<format::Wrapper>& wrapper, const ChatRequest& chat, std::string_view prompt) {
+    // A continued message is inside its wrapper already, and with ignore_eos there is no reply to speak of.
+    if (!wrapper || chat.continue_final_message || chat.options.ignore_eos) return false;
+    if (wrapper->announced_by.empty()) return true;
+    return !chat.options.constraint && chat.tools.empty() && contains(prompt, wrapper->announced_by);
 }
 
 // Tells the template about `thinking`, which learns in turn whether the variables switch it off.
@@ -120,36 +139,40 @@ CompiledRequest RequestCompiler::compile(const ChatRequest& chat) const {
     Request request = unconstrained(chat.options);
     require_room(text_bytes_in(chat.messages));
     const std::vector<SourceText::Message> source = source_of(chat.messages);
-    const Constrained constrained = constrain(chat.options, tools, &source, request);
+    format::ReplyTerms terms = terms_of(chat.options, tools.any_callable(), &source);
+    const ChatTemplate& chosen = template_for(tools).chat;
     const auto prompt_with = [&](const std::string& instruction) {
-        write_prompt(chat, instruction, tools, request);
+        terms.wrapped = is_wrapped(chosen.reply_format().text, chat, write_prompt(chat, instruction, tools, request));
         return request.prompt.tokens;
     };
     request.prompt.tokens =
-        constrained.answer && chat.options.describe_schema && !tools.required
-            ? prompt_describing(*constrained.answer, tools.shown, context_length_, request.max_tokens, prompt_with)
+        terms.rule && terms.rule->schema && chat.options.describe_schema && !tools.required
+            ? prompt_describing(*terms.rule->schema, tools.shown, context_length_, request.max_tokens, prompt_with)
             : prompt_with("");
-    request.prompt.stable_length =
-        stable_length_of(request.prompt.tokens, *vocabulary_, template_for(tools).reasoning());
-    CompiledRequest compiled{.choices_per_prompt = chat.options.choices, .calls = constrained.calls};
+    request.prompt.stable_length = chosen.stable_length(request.prompt.tokens);
+    terms.thinks = request.reasoning.has_value();
+    CompiledRequest compiled{.choices_per_prompt = chat.options.choices,
+                             .constrained = terms.rule || tools.any_callable() || tools.limited,
+                             .plan = constrain(chat.options, tools, terms, request)};
     add_choices(std::move(request), compiled);
     return compiled;
 }
 
 CompiledRequest RequestCompiler::compile(const CompletionRequest& completion) const {
-    CompiledRequest compiled{.choices_per_prompt = completion.options.choices};
+    CompiledRequest compiled{.choices_per_prompt = completion.options.choices,
+                             .constrained = completion.options.constraint.has_value()};
     if (completion.prompts.empty()) throw Error::at("prompt", "is required");
     if (completion.prompts.size() * compiled.choices_per_prompt > limits::choices)
         throw Error::at("prompt", fmt::format("asks for more than {} choices", limits::choices), ErrorCode::TooLarge);
     for (const auto& prompt : completion.prompts) {
         const auto* text = std::get_if<std::string>(&prompt);
         Request request = unconstrained(completion.options);
-        request.prompt.tokens = text != nullptr ? encode(*text) : std::get<Tokens>(prompt);
+        request.prompt.tokens = text != nullptr ? encode(*text, *vocabulary_) : std::get<Tokens>(prompt);
         if (!std::ranges::all_of(request.prompt.tokens, [this](Token token) { return vocabulary_->contains(token); }))
             throw Error::at("prompt", fmt::format("must have token ids below {}", vocabulary_->size()));
         const std::vector<SourceText::Message> source{
             {text != nullptr ? *text : to_valid_utf8(vocabulary_->decode(request.prompt.tokens))}};
-        constrain(completion.options, {}, &source, request);
+        constrain(completion.options, terms_of(completion.options, false, &source), request);
         add_choices(std::move(request), compiled);
     }
     return compiled;
@@ -157,7 +180,7 @@ CompiledRequest RequestCompiler::compile(const CompletionRequest& completion) co
 
 Request RequestCompiler::compile(const GenerationOptions& options) const {
     Request request = unconstrained(options);
-    constrain(options, {}, nullptr, request);
+    constrain(options, terms_of(options, false, nullptr), request);
     return request;
 }
 
@@ -180,65 +203,61 @@ Request RequestCompiler::unconstrained(const GenerationOptions& options) const {
     return request;
 }
 
-RequestCompiler::Constrained RequestCompiler::constrain(const GenerationOptions& options, const Tools& tools,
-                                                        const std::vector<SourceText::Message>* source,
-                                                        Request& request) const {
-    require_fitting_switches(options, tools.any_callable(), source != nullptr);
-    SchemaOptions style{.extra_keys = options.extra_keys, .quote = options.quote};
-    if (source != nullptr && (options.constraint || tools.any_callable()))
-        style.source = std::make_shared<const SourceText>(*source);
-    std::optional<Lowered> lowered;
-    if (options.constraint) {
-        lowered = lower(*options.constraint, style);
-        if (const auto* rule = std::get_if<SchemaRule>(&options.constraint->rule))
-            collect_keys(rule->schema, request.hints.keys);
-    }
-    const std::optional<Schema> answer = lowered ? lowered->schema : std::nullopt;
-    std::shared_ptr<const CallFormat> calls;
-    if (tools.any_callable()) {
-        if (lowered && !lowered->schema)
-            throw Error::at(lowered->path, "cannot be combined with tools; use a JSON schema", ErrorCode::Unsupported);
-        calls = std::make_shared<const CallFormat>(template_for(tools).call_syntax(), tools, answer, style);
-        lowered = Lowered{"tools", calls->lark(*vocabulary_)};
-        request.check = [calls](std::string_view reply) { return calls->check(reply); };
-        request.settled = [calls](std::string_view reply) { return calls->settled(reply); };
-        for (const Tool& tool : tools.list) {
-            if (tool.callable) collect_keys(*tool.parameters, request.hints.keys);
-        }
-    } else if (lowered && lowered->schema) {
-        request.check = [schema = *lowered->schema](std::string_view text) { return schema.check(text); };
-        if (!lowered->schema->exact()) request.settled = [](std::string_view /*answer*/) { return std::size_t{0}; };
-        request.json = json_rules_of(options, style.source);
-    } else if (!lowered && tools.limited) {
-        lowered = Lowered{"tools", lark_without_calls(template_for(tools).call_syntax())};
-    }
-    if (!lowered) return {};
-    request.stop_loops = options.stop_loops;
-    if (options.ignore_eos) throw Error::at("ignore_eos", "cannot be combined with a constraint or tools");
-    request.grammar =
-        blaming(lowered->path, [&] { return std::make_shared<const Matcher>(compiler_.compile(lowered->lark)); });
-    return {calls, answer};
+void RequestCompiler::constrain(const GenerationOptions& options, const format::ReplyTerms& terms,
+                                Request& request) const {
+    if (!terms.rule || !options.constraint) return;
+    set_grammar(compiler_, terms.rule->lark, options, options.constraint->path, request);
+    set_judge(options, terms, request);
 }
 
-void RequestCompiler::write_prompt(const ChatRequest& chat, const std::string& instruction, const Tools& tools,
-                                   Request& request) const {
+std::shared_ptr<const format::ReplyPlan> RequestCompiler::constrain(const GenerationOptions& options,
+                                                                    const Tools& tools, const format::ReplyTerms& terms,
+                                                                    Request& request) const {
+    const bool may_call = tools.any_callable();
+    if (!may_call && !terms.wrapped && (terms.rule || !tools.limited)) {
+        constrain(options, terms, request);
+        return nullptr;
+    }
+    const Chat& chosen = template_for(tools);
+    const std::shared_ptr<const Vocabulary>& vocabulary = chosen.chat.vocabulary();
+    auto plan = std::make_shared<const format::ReplyPlan>(chosen.chat.reply_format(), vocabulary, tools, terms);
+    set_grammar(vocabulary == vocabulary_ ? compiler_ : chosen.compiler, plan->lark(), options,
+                options.constraint && !may_call ? options.constraint->path : "tools", request);
+    if (!may_call) {
+        request.wrapping = plan->wrapping();
+        request.stop_loops &= terms.rule || tools.limited;
+        set_judge(options, terms, request);
+        return terms.wrapped && request.wrapping.before.empty() ? plan : nullptr;
+    }
+    request.check = [plan](const AnswerView& reply) { return plan->check(reply); };
+    request.settled = [plan](const AnswerView& reply) { return plan->settled(reply); };
+    if (request.reasoning) request.reasoning->call = plan->call_opening();
+    for (const Tool& tool : tools.list) {
+        if (tool.callable) collect_keys(*tool.parameters, request.hints.keys);
+    }
+    return plan;
+}
+
+std::string RequestCompiler::write_prompt(const ChatRequest& chat, const std::string& instruction, const Tools& tools,
+                                          Request& request) const {
     Json history = history_of(with_instruction(chat.messages, instruction), tools);
     if (history.empty() || chat.messages.empty()) throw Error::at("messages", "must hold at least one message");
     if (chat.continue_final_message) mark_continuation(chat, history);
     Thinking thinking = chat.thinking;
     const Json variables = template_variables_of(chat, thinking);
 
-    const ChatTemplate& chosen = template_for(tools);
+    const ChatTemplate& chosen = template_for(tools).chat;
     std::string prompt = blaming("messages", [&] { return chosen.render(history, tools, variables); });
     if (chat.continue_final_message) {
         cut_at_continuation(prompt);
-    } else if (chosen.reasoning()) {
-        request.reasoning = begin_thinking(*chosen.reasoning(), thinking, prompt);
+    } else {
+        request.reasoning = chosen.begin_thinking(thinking, prompt);
     }
-    request.prompt.tokens = encode(prompt);
+    request.prompt.tokens = encode(prompt, *chosen.vocabulary());
+    return prompt;
 }
 
-const ChatTemplate& RequestCompiler::template_for(const Tools& tools) const {
+const RequestCompiler::Chat& RequestCompiler::template_for(const Tools& tools) const {
     if (tool_use_ && !tools.list.empty()) return *tool_use_;
     if (!chat_)
         throw Error(ErrorCode::Unsupported, template_fault_ + "; give another with " + mention("chat_template"),
@@ -254,9 +273,9 @@ void RequestCompiler::require_room(std::size_t bytes) const {
                     context_length_));
 }
 
-Tokens RequestCompiler::encode(const std::string& prompt) const {
+Tokens RequestCompiler::encode(const std::string& prompt, const Vocabulary& vocabulary) const {
     require_room(prompt.size());
-    return encode_markup(prompt, *vocabulary_);
+    return encode_markup(prompt, vocabulary);
 }
 
 }  // namespace surefoot

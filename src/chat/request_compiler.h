@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "chat/call_format.h"
 #include "chat/chat_request.h"
 #include "chat/chat_template.h"
+#include "chat/format/reply_plan.h"
 #include "constraint/matcher.h"
 #include "engine/request.h"
 
@@ -18,7 +18,8 @@ namespace surefoot {
 struct CompiledRequest {
     std::vector<Request> requests;  // one for each choice
     std::size_t choices_per_prompt = 1;
-    std::shared_ptr<const CallFormat> calls;  // null where no tool may be called
+    bool constrained = false;                       // by the request, and not only by the model's format
+    std::shared_ptr<const format::ReplyPlan> plan;  // null where the whole answer is text
 };
 
 struct TemplateSources {
@@ -42,25 +43,33 @@ public:
     void require_room(std::size_t bytes) const;
 
 private:
-    Request unconstrained(const GenerationOptions& options) const;
-    struct Constrained {
-        std::shared_ptr<const CallFormat> calls;
-        std::optional<Schema> answer;
+    // A template, and a compiler for grammars in which its markers are control tokens.
+    struct Chat {
+        Chat(const std::string& source, const std::shared_ptr<const Vocabulary>& vocabulary)
+            : chat(source, vocabulary), compiler(chat.vocabulary()) {}
+
+        ChatTemplate chat;
+        GrammarCompiler compiler;
     };
-    // `source` is null where there is no text.
-    Constrained constrain(const GenerationOptions& options, const Tools& tools,
-                          const std::vector<SourceText::Message>* source, Request& request) const;
-    void write_prompt(const ChatRequest& chat, const std::string& instruction, const Tools& tools,
-                      Request& request) const;
-    const ChatTemplate& template_for(const Tools& tools) const;
-    Tokens encode(const std::string& prompt) const;
+
+    Request unconstrained(const GenerationOptions& options) const;
+    // For an answer that is all under the rule, if there is one.
+    void constrain(const GenerationOptions& options, const format::ReplyTerms& terms, Request& request) const;
+    // For a reply in the model's format. Returns the plan to read it by, unless all of it is text.
+    std::shared_ptr<const format::ReplyPlan> constrain(const GenerationOptions& options, const Tools& tools,
+                                                       const format::ReplyTerms& terms, Request& request) const;
+    // Returns the prompt's text.
+    std::string write_prompt(const ChatRequest& chat, const std::string& instruction, const Tools& tools,
+                             Request& request) const;
+    const Chat& template_for(const Tools& tools) const;
+    Tokens encode(const std::string& prompt, const Vocabulary& vocabulary) const;
 
     std::shared_ptr<const Vocabulary> vocabulary_;
     std::size_t context_length_;
     std::size_t longest_piece_ = 1;
     GrammarCompiler compiler_;
-    std::optional<ChatTemplate> chat_;
-    std::optional<ChatTemplate> tool_use_;
+    std::optional<Chat> chat_;
+    std::optional<Chat> tool_use_;
     std::string template_fault_;  // completions work even when the template does not
 };
 

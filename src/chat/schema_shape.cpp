@@ -9,7 +9,6 @@
 namespace surefoot {
 namespace {
 
-constexpr std::size_t most_branches = 32;
 constexpr std::size_t most_keys = 512;
 constexpr int deepest_key = 6;
 

@@ -2,12 +2,15 @@
 // they never decide what is valid.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <vector>
 
 #include "base/json_fwd.h"
 
 namespace surefoot {
+
+inline constexpr std::size_t most_branches = 32;
 
 // `schema` and the schemas that it stands for through local references, allOf, anyOf and oneOf. Bounded.
 std::vector<const Json*> branches_of(const Json& schema, const Json& root);

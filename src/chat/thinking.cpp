@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "chat/options.h"
 
 namespace surefoot {
@@ -31,14 +30,6 @@ void Thinking::set_effort(std::string_view name, const std::string& path) {
     effort = name;
     budget = found->budget;
     enabled = budget != std::size_t{0};
-}
-
-std::optional<Reasoning> begin_thinking(const Reasoning& markers, const Thinking& thinking, std::string& prompt) {
-    if (trim_right(prompt).ends_with(markers.close)) return std::nullopt;
-    const bool started = trim_right(prompt).ends_with(markers.open);
-    if (thinking.enabled.value_or(true)) return Reasoning{markers.open, markers.close, started, thinking.budget};
-    prompt += (started ? "" : markers.open + "\n") + "\n" + markers.close + "\n\n";
-    return std::nullopt;
 }
 
 }  // namespace surefoot

@@ -1,12 +1,10 @@
-// Whether and how long the model thinks: from the request and the end of the rendered prompt.
+// Whether and how long the model thinks, as a request says it.
 #pragma once
 
 #include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
-
-#include "constraint/guide.h"
 
 namespace surefoot {
 
@@ -19,9 +17,5 @@ struct Thinking {
     void set_budget(double tokens, const std::string& path);
     void set_effort(std::string_view name, const std::string& path);
 };
-
-// The state in which generation starts. Where thinking is off and the template did not act on that, it appends an
-// empty thought to the prompt.
-std::optional<Reasoning> begin_thinking(const Reasoning& markers, const Thinking& thinking, std::string& prompt);
 
 }  // namespace surefoot

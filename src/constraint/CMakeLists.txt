@@ -1,5 +1,5 @@
 surefoot_library(constraint
-    SOURCES guide.cpp lark.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp source_text.cpp
+    SOURCES guide.cpp lark.cpp marked_text.cpp matcher.cpp outline.cpp schema.cpp schema_file.cpp source_text.cpp
             token_tables.cpp
             canonical.cpp validator.cpp watchdog.cpp
             gbnf/lexemes.cpp gbnf/parse.cpp gbnf/write.cpp

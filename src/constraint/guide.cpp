@@ -8,11 +8,14 @@
 namespace surefoot {
 
 Guide::Guide(std::shared_ptr<const Vocabulary> vocabulary, std::shared_ptr<const Matcher> grammar,
-             std::optional<Reasoning> reasoning)
-    : vocabulary_(std::move(vocabulary)), grammar_(std::move(grammar)), places_(1) {
+             std::optional<Reasoning> reasoning, Wrapping wrapping)
+    : vocabulary_(std::move(vocabulary)), grammar_(std::move(grammar)), wrapping_(std::move(wrapping)), places_(1) {
     if (grammar_) matcher_.emplace(*grammar_);
     if (reasoning) {
         reasoning_ = std::move(*reasoning);
+        open_ = FixedText(trim_left(reasoning_.open), *vocabulary_);
+        close_ = FixedText(reasoning_.close, *vocabulary_);
+        if (grammar_) call_ = FixedText(reasoning_.call, *vocabulary_);
         places_[0].phase = reasoning_.started ? Phase::Thinking : Phase::Opening;
     }
 }
@@ -46,8 +49,8 @@ const Guide::Place& Guide::examine() {
 
 std::optional<TokenMask> Guide::allowed_here() {
     if (here().phase == Phase::Thinking) return allowed_while_thinking();
-    if (!grammar_) return std::nullopt;
     if (here().phase == Phase::Opening) return allowed_while_opening();
+    if (!grammar_) return std::nullopt;
     TokenMask allowed = matcher_at(here().spoken).mask();
     if (here().phase == Phase::Gap) {
         for (const char* blank : {"\n", "\n\n"}) {
@@ -58,28 +61,33 @@ std::optional<TokenMask> Guide::allowed_here() {
 }
 
 // The tokens so far may be the start of the marker or of the answer, so both stay possible.
-TokenMask Guide::allowed_while_opening() const {
-    Matcher answer = *grammar_;
-    TokenMask allowed = answer.mask();
-    for (std::size_t i = 1; i <= at_; ++i) {
-        if (!allowed.has(places_[i].token)) {
-            allowed = TokenMask(vocabulary_->size());
-            break;
-        }
-        answer.advance(places_[i].token);
+std::optional<TokenMask> Guide::allowed_while_opening() const {
+    const std::string_view written = trim_left(std::string_view(marked_).substr(0, here().bytes));
+    if (!grammar_ && !written.starts_with(marker_byte)) return std::nullopt;
+    TokenMask allowed(vocabulary_->size());
+    if (grammar_) {
+        Matcher answer = *grammar_;
         allowed = answer.mask();
+        for (std::size_t i = 1; i <= at_; ++i) {
+            if (!allowed.has(places_[i].token)) {
+                allowed = TokenMask(vocabulary_->size());
+                break;
+            }
+            answer.advance(places_[i].token);
+            allowed = answer.mask();
+        }
     }
-    const std::string_view written = trim_left(std::string_view(text_).substr(0, here().bytes));
-    const Tokens rest = spell(std::string_view(reasoning_.open).substr(written.size()));
-    if (!rest.empty()) allowed.add(rest[0]);
+    allow_start_of(std::string_view(open_.text()).substr(written.size()), allowed);
+    if (at_ == 0) allow_start_of(reasoning_.open, allowed);
     return allowed;
 }
 
 std::optional<TokenMask> Guide::allowed_while_thinking() const {
     TokenMask allowed(vocabulary_->size());
-    if (reasoning_.budget && here().thought >= *reasoning_.budget) {
-        const Tokens close = spell(reasoning_.close);
-        allowed.add(close.at((here().thought - *reasoning_.budget) % std::max<std::size_t>(close.size(), 1)));
+    const std::string_view thought = marked_thought(here());
+    const std::string_view closing = thought.substr(close_.settled(thought, false));
+    if (closing.starts_with(marker_byte) || (reasoning_.budget && here().thought >= *reasoning_.budget)) {
+        allow_start_of(std::string_view(close_.text()).substr(closing.size()), allowed);
         return allowed;
     }
     if (!grammar_) return std::nullopt;
@@ -89,9 +97,18 @@ std::optional<TokenMask> Guide::allowed_while_thinking() const {
     return allowed;
 }
 
-Tokens Guide::spell(std::string_view marker) const {
-    if (const auto token = vocabulary_->find(marker)) return {*token};
-    return vocabulary_->encode(marker);
+std::string_view Guide::marked_thought(const Place& place) const {
+    return std::string_view(marked_).substr(place.thoughts_begin, place.bytes - place.thoughts_begin);
+}
+
+void Guide::allow_start_of(std::string_view text, TokenMask& allowed) const {
+    std::size_t plain = 0;
+    while (plain < text.size() && !vocabulary_->marker_at(text.substr(plain))) ++plain;
+    if (const auto whole = plain == 0 ? vocabulary_->marker_at(text) : vocabulary_->find(text.substr(0, plain))) {
+        allowed.add(*whole);
+    } else if (const Tokens tokens = vocabulary_->encode(text.substr(0, plain)); !tokens.empty()) {
+        allowed.add(tokens[0]);
+    }
 }
 
 void Guide::advance(Token token) {
@@ -102,6 +119,7 @@ void Guide::advance(Token token) {
     if (matched_ > here().spoken) matcher_at(here().spoken);
     places_.resize(at_ + 1);
     text_.resize(here().bytes);
+    marked_.resize(here().bytes);
     answer_tokens_.resize(here().spoken);
 
     Place place = here();
@@ -111,10 +129,14 @@ void Guide::advance(Token token) {
     place.forced.reset();
     // A control token is text only as a marker, or where a grammar asked for it.
     const std::string& piece = vocabulary_->piece(token);
-    const bool asked_for = grammar_ && place.phase != Phase::Thinking;
-    const bool marker = (place.phase == Phase::Opening && piece == reasoning_.open) ||
-                        (place.phase == Phase::Thinking && piece == reasoning_.close);
-    if (!vocabulary_->is_control(token) || asked_for || marker) text_ += piece;
+    const bool asked_for = grammar_ && place.phase != Phase::Thinking && token != wrapping_.after;
+    const bool marker = (place.phase == Phase::Opening && open_.has(token)) ||
+                        (place.phase == Phase::Thinking && (close_.has(token) || call_.has(token)));
+    if (!vocabulary_->is_control(token) || asked_for || marker) {
+        text_ += piece;
+        marked_ += piece;
+        if (marker) marked_[place.bytes] = marker_byte;
+    }
     const std::size_t before = std::exchange(place.bytes, text_.size());
 
     if (place.phase == Phase::Opening) {
@@ -122,9 +144,10 @@ void Guide::advance(Token token) {
     } else if (place.phase == Phase::Thinking) {
         ++place.thought;
         think(place, before);
-    } else if (place.phase == Phase::Gap && trim_left(piece).empty()) {
+    } else if (place.phase == Phase::Gap && trim_left(piece).empty() && (!grammar_ || contains(piece, "\n"))) {
         place.answer_begin = place.bytes;
-        place.phase = Phase::Answer;
+        place.skipped += piece.size();
+        if (place.skipped >= 2) place.phase = Phase::Answer;
     } else {
         speak(place, TokenSpan(&token, 1));
     }
@@ -133,11 +156,11 @@ void Guide::advance(Token token) {
 }
 
 void Guide::open(Place& place) {
-    const std::string_view written = trim_left(text_);
-    if (written.starts_with(reasoning_.open)) {
+    const std::string_view written = trim_left(marked_);
+    if (written.starts_with(open_.marked())) {
         place.phase = Phase::Thinking;
-        place.thoughts_begin = text_.size() - written.size() + reasoning_.open.size();
-    } else if (!reasoning_.open.starts_with(written)) {
+        place.thoughts_begin = text_.size() - written.size() + open_.text().size();
+    } else if (!open_.marked().starts_with(written)) {
         Tokens tokens;
         for (std::size_t i = 1; i <= at_; ++i) tokens.push_back(places_[i].token);
         tokens.push_back(place.token);
@@ -145,17 +168,27 @@ void Guide::open(Place& place) {
     }
 }
 
-// Looks for the closing marker, which does not lie wholly in the first `searched` bytes.
+// Looks for the end of the thought, which does not lie wholly in the first `searched` bytes.
 void Guide::think(Place& place, std::size_t searched) {
-    const std::size_t from = std::max(place.thoughts_begin, searched - std::min(searched, reasoning_.close.size()));
-    const std::size_t found = text_.find(reasoning_.close, from);
-    if (found == std::string::npos) return;
+    const auto find = [&](const FixedText& phrase) {
+        if (phrase.text().empty()) return std::string::npos;
+        const std::size_t unseen = searched - std::min(searched, phrase.text().size() - 1);
+        return marked_.find(phrase.marked(), std::max(place.thoughts_begin, unseen));
+    };
+    if (const std::size_t closed = find(close_); closed != std::string::npos) {
+        close(place, closed);
+    } else if (const std::size_t called = find(call_); called != std::string::npos) {
+        call(place, called);
+    }
+}
+
+void Guide::close(Place& place, std::size_t at) {
     place.phase = Phase::Gap;
-    place.thoughts_end = found;
+    place.thoughts_end = at;
     place.answer_begin = place.bytes;
 
     // The token may run on past the marker. That part starts the answer if the grammar agrees.
-    const std::string_view extra = trim_left(std::string_view(text_).substr(found + reasoning_.close.size()));
+    const std::string_view extra = trim_left(std::string_view(text_).substr(at + close_.text().size()));
     if (extra.empty()) return;
     const Tokens tokens = vocabulary_->encode(extra);
     if (grammar_ && (vocabulary_->decode(tokens) != extra || !matcher_at(0).accepts(tokens))) return;
@@ -163,10 +196,34 @@ void Guide::think(Place& place, std::size_t searched) {
     speak(place, tokens);
 }
 
+// The text from `at` on becomes the start of the answer, if the grammar agrees.
+void Guide::call(Place& place, std::size_t at) {
+    std::size_t before = at_;
+    while (places_[before].bytes > at) --before;
+    Tokens tokens;
+    for (std::size_t i = before + 1; i <= at_; ++i) tokens.push_back(places_[i].token);
+    tokens.push_back(place.token);
+    if (const std::size_t thought = at - places_[before].bytes; thought > 0) {
+        const Tokens rest = vocabulary_->encode(std::string_view(vocabulary_->piece(tokens[0])).substr(thought));
+        tokens.insert(tokens.erase(tokens.begin()), rest.begin(), rest.end());
+    }
+    if (vocabulary_->decode(tokens) != std::string_view(text_).substr(at) || !matcher_at(0).accepts(tokens)) return;
+    place.thoughts_end = place.answer_begin = at;
+    speak(place, tokens);
+}
+
 void Guide::speak(Place& place, TokenSpan tokens) {
-    place.phase = Phase::Answer;
     answer_tokens_.insert(answer_tokens_.end(), tokens.begin(), tokens.end());
     place.spoken = answer_tokens_.size();
+    place.phase = Phase::Answer;
+    if (wrapping_.before.empty() || place.wrapper > 0) return;
+    const std::size_t found = text_.find(wrapping_.before, place.answer_begin);
+    if (found == std::string::npos) {
+        place.phase = Phase::Wrapper;
+    } else {
+        place.wrapper = found + wrapping_.before.size() - place.answer_begin;
+        place.answer_begin += place.wrapper;
+    }
 }
 
 // The matcher moves only when a mask is needed, so walking a known trail costs nothing.
@@ -194,11 +251,15 @@ std::string_view Guide::thoughts(bool finished) const {
     const bool thinking = here().phase == Phase::Thinking;
     const std::size_t end = thinking ? here().bytes : here().thoughts_end;
     const auto text = std::string_view(text_).substr(here().thoughts_begin, end - here().thoughts_begin);
-    return trim(thinking && !finished ? before_partial(text, reasoning_.close) : text);
+    if (!thinking) return trim(text);
+    const std::string_view marked = marked_thought(here());
+    return trim(text.substr(0, std::min(close_.settled(marked, finished), call_.settled(marked, finished))));
 }
 
 std::string_view Guide::answer(bool finished) const {
-    if (finished && here().phase == Phase::Opening) return std::string_view(text_).substr(0, here().bytes);
+    if (finished && here().phase == Phase::Opening)
+        return std::string_view(text_).substr(0,
+                                              open_.settled(std::string_view(marked_).substr(0, here().bytes), true));
     return std::string_view(text_).substr(here().answer_begin, answer_size_at(at_));
 }
 
@@ -210,8 +271,9 @@ std::size_t Guide::answer_size_at(std::size_t position) const {
 bool Guide::is_complete(std::size_t size) const {
     if (!grammar_) return true;
     Matcher matcher = *grammar_;
-    std::string_view rest = answer(true).substr(0, size);
-    for (const Token token : TokenSpan(answer_tokens_).first(here().spoken)) {
+    const std::size_t kept = std::min(size, answer(true).size());
+    std::string_view rest = std::string_view(text_).substr(here().answer_begin - here().wrapper, here().wrapper + kept);
+    for (const Token token : answer_tokens()) {
         if (!rest.starts_with(vocabulary_->piece(token))) break;
         rest.remove_prefix(vocabulary_->piece(token).size());
         matcher.advance(token);

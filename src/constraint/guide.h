@@ -13,22 +13,31 @@
 #include <vector>
 
 #include "base/token.h"
+#include "constraint/marked_text.h"
 #include "constraint/matcher.h"
 #include "model/vocabulary.h"
 
 namespace surefoot {
 
+// Where these texts spell a marker that has a token, only that token counts as the marker.
 struct Reasoning {
-    std::string open;                   // such as "<think>"
+    std::string open;                   // such as "<think>"; white space at its start is optional
     std::string close;                  // such as "</think>"
     bool started = false;               // the prompt ends in `open`; otherwise the model may begin with it
     std::optional<std::size_t> budget;  // after this many tokens of thought, `close` is forced
+    std::string call;                   // the start of a call, which ends the thought too and begins the answer
+};
+
+// Markup that the grammar has around the answer, and that is no part of it.
+struct Wrapping {
+    std::string before;  // the answer begins after the first occurrence of this text
+    std::optional<Token> after;
 };
 
 class Guide {
 public:
     Guide(std::shared_ptr<const Vocabulary> vocabulary, std::shared_ptr<const Matcher> grammar,
-          std::optional<Reasoning> reasoning);
+          std::optional<Reasoning> reasoning, Wrapping wrapping = {});
 
     // The tokens that may come next, or null for all. Valid until the guide moves.
     const TokenMask* mask();
@@ -50,6 +59,8 @@ public:
     // The text so far, as bytes. Until `finished`, what may yet become a marker is left out.
     std::string_view thoughts(bool finished) const;
     std::string_view answer(bool finished) const;
+    // The tokens that the grammar has taken, which spell the answer unless it has a wrapping.
+    TokenSpan answer_tokens() const { return TokenSpan(answer_tokens_).first(here().spoken); }
     // The length of the answer when the guide stood at an earlier position.
     std::size_t answer_size_at(std::size_t position) const;
     // Whether the answer's first `size` bytes satisfy the grammar by themselves.
@@ -59,7 +70,8 @@ private:
     enum class Phase : std::uint8_t {
         Opening,   // the text may still become the opening marker
         Thinking,  // between the markers
-        Gap,       // straight after the closing marker, where one blank token is skipped
+        Gap,       // straight after the closing marker, where a blank line is skipped
+        Wrapper,   // the grammar has begun, and the answer has not
         Answer,
     };
 
@@ -73,7 +85,9 @@ private:
         std::size_t thoughts_begin = 0;
         std::size_t thoughts_end = 0;
         std::size_t answer_begin = 0;
-        bool examined = false;  // the two below are set
+        std::size_t wrapper = 0;  // bytes that the grammar took before answer_begin
+        std::size_t skipped = 0;  // bytes of the gap
+        bool examined = false;    // the two below are set
         std::shared_ptr<const TokenMask> mask;
         std::optional<Token> forced;
     };
@@ -81,21 +95,29 @@ private:
     const Place& here() const { return places_[at_]; }
     const Place& examine();
     std::optional<TokenMask> allowed_here();
-    TokenMask allowed_while_opening() const;
+    std::optional<TokenMask> allowed_while_opening() const;
     std::optional<TokenMask> allowed_while_thinking() const;
-    Tokens spell(std::string_view marker) const;
+    std::string_view marked_thought(const Place& place) const;
+    void allow_start_of(std::string_view text, TokenMask& allowed) const;
     void open(Place& place);
     void think(Place& place, std::size_t searched);
+    void close(Place& place, std::size_t at);
+    void call(Place& place, std::size_t at);
     void speak(Place& place, TokenSpan tokens);
     Matcher& matcher_at(std::size_t spoken);
 
     std::shared_ptr<const Vocabulary> vocabulary_;
     std::shared_ptr<const Matcher> grammar_;  // at its start
     Reasoning reasoning_;
+    Wrapping wrapping_;
+    FixedText open_;  // without its white space
+    FixedText close_;
+    FixedText call_;
 
-    // These three cover the whole trail, which may run on past at_.
+    // These four cover the whole trail, which may run on past at_.
     std::vector<Place> places_;
     std::string text_;
+    std::string marked_;  // text_, with its markers marked
     Tokens answer_tokens_;
     std::size_t at_ = 0;
     std::size_t settled_ = 0;

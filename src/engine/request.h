@@ -31,15 +31,16 @@ struct Request {
 
     std::optional<Reasoning> reasoning;
     std::shared_ptr<const Matcher> grammar;  // at its start
+    Wrapping wrapping;
     // Judges a finished answer on what the grammar cannot enforce.
-    std::function<std::optional<Violation>(std::string_view answer)> check;
+    std::function<std::optional<Violation>(const AnswerView& answer)> check;
     std::optional<JsonRules> json;  // where the answer is one JSON value
     bool stop_loops = false;
 
     bool stream = false;
     // How many bytes of an unfinished answer may be streamed, since check() will not ask to change them. By default
     // all.
-    std::function<std::size_t(std::string_view answer)> settled;
+    std::function<std::size_t(const AnswerView& answer)> settled;
 
     Hints hints;
 };

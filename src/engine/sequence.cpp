@@ -34,7 +34,7 @@ Sequence::Sequence(std::shared_ptr<const Request> request, std::shared_ptr<const
     : request_(std::move(request)),
       vocabulary_(std::move(vocabulary)),
       tokens_(request_->prompt.tokens),
-      guide_(vocabulary_, request_->grammar, request_->reasoning) {
+      guide_(vocabulary_, request_->grammar, request_->reasoning, request_->wrapping) {
     if (tokens_.empty()) throw Error(ErrorCode::InvalidInput, "the prompt is empty", "prompt");
     if (request_->max_tokens == 0) throw Error(ErrorCode::InvalidInput, "max_tokens must be at least 1", "max_tokens");
     if (tokens_.size() >= context_length) {
@@ -115,7 +115,7 @@ void Sequence::append(Generated token, const LogitsProcessor& processor) {
     const TokenSpan prompt = request_->prompt.tokens;
     if (meets_stop_string(ends_turn || room() == 0)) {
         const std::string_view kept = guide_.answer(true).substr(0, cut_);
-        if (guide_.is_complete(cut_) && !(request_->check && request_->check(kept))) {
+        if (guide_.is_complete(cut_) && !(request_->check && request_->check({kept, guide_.answer_tokens()}))) {
             finish_ = Finish::Stop;
         } else {
             cut_short(Cut::StopString);
@@ -192,7 +192,8 @@ bool Sequence::meets_stop_string(bool finished) {
 }
 
 void Sequence::conclude(bool may_retry) {
-    const std::optional<Violation> violation = request_->check ? request_->check(guide_.answer(true)) : std::nullopt;
+    const std::optional<Violation> violation =
+        request_->check ? request_->check({guide_.answer(true), guide_.answer_tokens()}) : std::nullopt;
     if (!violation) {
         finish_ = Finish::Stop;
     } else if (may_retry && retries_ < limits::retries && backtrack(violation->begin, violation->end)) {
@@ -244,7 +245,7 @@ std::string_view Sequence::answer() const {
     if (closed_) return *closed_;
     if (finish_) return guide_.answer(true).substr(0, cut_);
     const std::string_view text = guide_.answer(false);
-    std::size_t size = request_->settled ? request_->settled(text) : text.size();
+    std::size_t size = request_->settled ? request_->settled({text, guide_.answer_tokens()}) : text.size();
     for (const std::string& stop : request_->stop) size = std::min(size, before_partial(text, stop).size());
     return text.substr(0, size);
 }
@@ -261,6 +262,11 @@ Update Sequence::take_update() {
         for (std::size_t position = 1; position <= guide_.position(); ++position)
             ends.push_back(guide_.answer_size_at(position));
         update.fields = field_details(answer(), generated_, ends, *request_->json);
+    }
+    for (const TokenSpan spelled = guide_.answer_tokens();
+         spelled_sent_ < spelled.size() && spelled_bytes_ < answer_.sent();) {
+        update.answer_tokens.push_back(spelled[spelled_sent_++]);
+        spelled_bytes_ += vocabulary_->piece(update.answer_tokens.back()).size();
     }
     for (; tokens_sent_ < generated_.size(); ++tokens_sent_) {
         if (!finished && guide_.answer_size_at(tokens_sent_ + 1) > answer_.sent()) break;

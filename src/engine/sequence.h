@@ -101,6 +101,8 @@ private:
     TextStreamer reasoning_;
     TextStreamer answer_;
     std::size_t tokens_sent_ = 0;
+    std::size_t spelled_sent_ = 0;  // of the guide's answer tokens, and their bytes
+    std::size_t spelled_bytes_ = 0;
 };
 
 }  // namespace surefoot

@@ -78,6 +78,7 @@ struct Update {
     std::size_t choice = 0;  // the index among the requests that were submitted together
     std::string reasoning;
     std::string text;
+    Tokens answer_tokens;  // under a grammar, those that begin in `text`
     std::vector<Generated> tokens;
 
     // The last update has one of these two, and the timings.

@@ -7,6 +7,7 @@
 #include <llama.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace surefoot {
 namespace {
@@ -56,6 +57,12 @@ Vocabulary::Encoder make_encoder(const std::shared_ptr<llama_model>& model) {
     };
 }
 
+// Tokenizers also add words and runs of white space as user-defined tokens.
+bool looks_like_a_marker(std::string_view piece) {
+    const auto opens = [piece](std::string_view bracket) { return piece.starts_with(bracket); };
+    return characters_in(piece) > 2 && (opens("<") || opens("[") || opens("]") || opens("｜") || opens("◁"));
+}
+
 std::string name_of(enum llama_vocab_type type) {
     switch (type) {
         case LLAMA_VOCAB_TYPE_NONE: return "none";
@@ -79,10 +86,18 @@ std::shared_ptr<const Vocabulary> read_vocabulary(const std::shared_ptr<llama_mo
     std::vector<Vocabulary::Entry> entries;
     entries.reserve(static_cast<std::size_t>(size));
     for (Token token = 0; token < size; ++token) {
+        const auto has = [attributes = llama_vocab_get_attr(vocab, token)](int wanted) {
+            return (attributes & wanted) != 0;
+        };
         const bool end = llama_vocab_is_eog(vocab, token);
-        const bool marker =
-            (llama_vocab_get_attr(vocab, token) & (LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_UNKNOWN)) != 0;
-        entries.push_back({.piece = piece_of(vocab, token), .control = marker || end, .end = end});
+        std::string piece = piece_of(vocab, token);
+        const bool user_defined = has(LLAMA_TOKEN_ATTR_USER_DEFINED) && looks_like_a_marker(piece);
+        entries.push_back({.piece = std::move(piece),
+                           .control = has(LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_UNKNOWN) || end,
+                           .end = end,
+                           .user_defined = user_defined,
+                           .strips_left = has(LLAMA_TOKEN_ATTR_LSTRIP),
+                           .strips_right = has(LLAMA_TOKEN_ATTR_RSTRIP)});
     }
     const auto known = [size](Token token) { return token >= 0 && token < size ? std::optional(token) : std::nullopt; };
     const Vocabulary::Framing framing{.bos = known(llama_vocab_bos(vocab)),

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,6 +19,11 @@ public:
         std::string piece;     // the bytes that it stands for; for a control token, its spelling
         bool control = false;  // a marker such as <|im_start|>, which plain text never encodes to
         bool end = false;      // ends generation
+        // A marker such as <think>, which the tokenizer finds in any text that spells it.
+        bool user_defined = false;
+        // As a control token in a prompt, it takes the white space on that side with it.
+        bool strips_left = false;
+        bool strips_right = false;
     };
 
     // Encodes valid UTF-8 as plain text. `at_start` is true at the start of a prompt and after a control token, where
@@ -37,6 +43,8 @@ public:
     const std::string& piece(Token token) const { return entry(token).piece; }
     bool is_control(Token token) const { return entry(token).control; }
     bool is_end(Token token) const { return entry(token).end; }
+    bool is_marker(Token token) const { return entry(token).control || entry(token).user_defined; }
+    const Entry& entry(Token token) const { return entries_.at(static_cast<std::size_t>(token)); }
     // Every token that ends generation, EOS first. It may be empty.
     const Tokens& end_tokens() const { return end_tokens_; }
     const Framing& framing() const { return framing_; }
@@ -45,6 +53,10 @@ public:
     std::optional<Token> find(std::string_view piece) const;
     // The longest control token whose spelling starts `text`.
     std::optional<Token> control_at(std::string_view text) const;
+    // The same among control and user-defined tokens.
+    std::optional<Token> marker_at(std::string_view text) const;
+    // The same tokens, of which these user-defined ones are control tokens: text that spells one stays text.
+    std::shared_ptr<const Vocabulary> with_controls(const Tokens& user_defined) const;
 
     // Encodes bytes that continue earlier text: no BOS, no added space and no control token. They need not be valid
     // UTF-8. The pieces of the result spell `bytes` unless the tokenizer normalizes text or lacks a byte.
@@ -56,15 +68,16 @@ public:
     std::string decode(TokenSpan tokens) const;
 
 private:
-    const Entry& entry(Token token) const { return entries_.at(static_cast<std::size_t>(token)); }
+    std::size_t encodable_prefix(std::string_view text) const;
     Tokens encode_text(std::string_view bytes, bool at_start) const;
 
     std::vector<Entry> entries_;
     Encoder encoder_;
     Framing framing_;
     Tokens end_tokens_;
-    Tokens by_piece_;                             // sorted by piece, control tokens first among equals
-    std::vector<Tokens> controls_by_first_byte_;  // longest first
+    Tokens by_piece_;                            // sorted by piece, control tokens first among equals
+    std::vector<Tokens> markers_by_first_byte_;  // longest first
+    bool encoder_finds_controls_ = false;
 };
 
 }  // namespace surefoot

@@ -6,8 +6,8 @@ namespace surefoot {
 
 Exchange::Exchange(Engine& engine, CompiledRequest compiled, const Hooks& hooks)
     : prompt_length_(compiled.requests.at(0).prompt.size()),
-      constrained_(compiled.requests[0].grammar != nullptr),
-      may_call_(compiled.calls != nullptr),
+      constrained_(compiled.constrained),
+      may_call_(compiled.plan && compiled.plan->may_call()),
       reader_(compiled),
       reply_(compiled.requests.size()),
       ticket_(engine.submit(std::move(compiled.requests), hooks)) {}

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
+#include "chat/markup.h"
 #include "harness.h"
 
 namespace surefoot::testing {
@@ -225,29 +226,18 @@ TEST_P(Calls, ARandomModelGivesValidCallsOrSaysThatItWasCutShort) {
 
 TEST_P(Calls, AViolationLiesWithinAnyPrefixOfAReply) {
     const ChatTemplate chat(template_with(GetParam().calls), chat_vocabulary());
-    const CallFormat format(chat.call_syntax(), tools_of(chat_request(with_tools())), std::nullopt);
-    for (std::size_t size = 0; size < GetParam().one.size(); ++size) {
-        const Violation violation = format.check(GetParam().one.substr(0, size)).value_or(Violation{});
+    const format::ReplyPlan plan(chat.reply_format(), chat.vocabulary(), tools_of(chat_request(with_tools())), {});
+    const std::string& reply = GetParam().one;
+    const Tokens tokens = encode_markup(reply, *chat.vocabulary());
+    EXPECT_FALSE(plan.check({reply, tokens}));
+    for (std::size_t size = 0; size < reply.size(); ++size) {
+        const Violation violation = plan.check({std::string_view(reply).substr(0, size), tokens}).value_or(Violation{});
         EXPECT_LE(violation.begin, violation.end);
         EXPECT_LE(violation.end, size);
     }
 }
 
 INSTANTIATE_TEST_SUITE_P(Formats, Calls, ::testing::ValuesIn(families()));
-
-TEST(XmlArguments, BareValuesGetTheTypesOfTheirSchemas) {
-    const XmlArguments xml(
-        json(R"({"properties": {"zip": {"type": "string"}, "note": {"anyOf": [{"type": "string"}, {"type": "null"}]},
-        "id": {"type": ["string", "null"]}, "point": {"$ref": "#/$defs/P"}, "any": {}}, "$defs": {"P": {"type": "array"}}})"));
-    const std::string text =
-        XmlArguments::write(
-            json(R"({"zip": "123", "note": "None", "id": "7", "point": [1, 2], "any": "two\nlines"})")) +
-        "</function>";
-    const std::string whole = xml.read(text, 0).json;
-    EXPECT_EQ(whole, R"({"zip": "123", "note": null, "id": "7", "point": [1, 2], "any": "two\nlines"})");
-    for (std::size_t size = 0; size < text.size(); ++size)
-        EXPECT_TRUE(whole.starts_with(xml.read(text.substr(0, size), 0).json)) << size;
-}
 
 }  // namespace
 }  // namespace surefoot::testing

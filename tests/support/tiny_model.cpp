@@ -130,7 +130,7 @@ void add_hyperparameters(gguf_context* file, const TinyModel& model) {
     const bool mamba = model.architecture == TinyArchitecture::Mamba;
 
     gguf_set_val_str(file, "general.architecture", name.c_str());
-    gguf_set_val_str(file, "general.name", ("tiny-" + name).c_str());
+    gguf_set_val_str(file, "general.name", (model.name.empty() ? "tiny-" + name : model.name).c_str());
     set(".context_length", model.context);
     set(".embedding_length", model.width);
     set(".block_count", model.layers);

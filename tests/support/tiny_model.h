@@ -62,6 +62,7 @@ struct TinyModel {
     std::uint32_t padding_tokens = 0;                // unused ids at the end
     std::optional<Token> respelled;                  // this id gets a spelling that no other tiny model has
     std::string chat_template = tiny_chat_template;  // empty for none
+    std::string name;                                // by default, that of the architecture
 };
 
 // Returns `path`. Throws std::runtime_error if the description is impossible or the file cannot be written.

@@ -16,4 +16,7 @@ inline constexpr Token toy_end = 256;
 std::shared_ptr<const Vocabulary> toy_vocabulary(const std::vector<std::string>& pieces = {},
                                                  const std::vector<std::string>& controls = {});
 
+// The same with further entries of any kind, which come last. The first of them that ends generation is EOS.
+std::shared_ptr<const Vocabulary> toy_vocabulary_with(const std::vector<Vocabulary::Entry>& more);
+
 }  // namespace surefoot::testing
