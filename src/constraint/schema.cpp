@@ -66,6 +66,7 @@ struct Schema::Compiled {
     std::string lark;
     bool names_passages = false;
     bool names_years = false;
+    std::set<std::string> quoted_choices;
     std::string contradiction;
     // Each is written on first use.
     mutable std::array<std::once_flag, 3> described;
@@ -87,6 +88,7 @@ struct Schema::Compiled {
         loosened = rewriter.loosened();
         names_passages = writer.names_passages();
         names_years = writer.names_years();
+        quoted_choices = writer.quoted_choices();
     }
 };
 
@@ -135,6 +137,8 @@ const std::string& Schema::description(Detail detail) const {
     });
     return compiled_->descriptions.at(index);
 }
+
+const std::set<std::string>& Schema::quoted_choices() const { return compiled_->quoted_choices; }
 
 bool Schema::exact() const { return compiled_->loosened.empty() && !compiled_->document.circular(); }
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -62,6 +63,9 @@ public:
 
     // For the model to read after "Answer with ". Empty if there is nothing to say, or too much at this detail.
     const std::string& description(Detail detail) const;
+
+    // The listed strings, as JSON, that stand where free ones would be passages.
+    const std::set<std::string>& quoted_choices() const;
 
     // Whether the mask alone enforces every keyword. Even then a text can fail check(), by repeating a key.
     bool exact() const;

@@ -263,10 +263,10 @@ bool SourceText::mentions(const Json& value) const {
 }
 
 bool SourceText::alludes_to(std::string_view value) const {
-    constexpr std::size_t stem = 4;  // bytes
     std::size_t words = 0;
     for (const Chunk& word : chunks_of(value)) {
-        if (word.kind != Chunk::Kind::Word || word.text.size() < stem) continue;
+        const std::size_t stem = std::min<std::size_t>(word.text.size(), 4);
+        if (word.kind != Chunk::Kind::Word || stem < 3) continue;
         const auto alike = [&](const Chunk& other) {
             return same_text(word.text.substr(0, stem), other.text.substr(0, stem), true);
         };

@@ -21,9 +21,11 @@ Bar bar_for(const Json& value, const JsonRules& rules) {
     if (!value.is_string()) return {};
     const std::string lower = lower_case(value.get_ref<const std::string&>());
     if (lower.find_first_not_of("0123456789+-.:tz") == std::string::npos || rules.source->mentions(value)) return {};
-    if (!contains(rules.schema_text, dump_compact(lower)) || rules.source->alludes_to(lower)) return {.odds = 10};
-    // Models are surest of a listed choice when they fall back on the first. Whoever asks for quotes wants none such.
-    return {.odds = rules.quoted ? 2000.0F : 50.0F, .least_null_chance = 0};
+    if (!contains(rules.schema_text, dump_compact(lower))) return {.odds = 10};
+    // A listed choice may be inferred, as a currency is from its sign. But models are surest of one when they fall back
+    // on the first, and whoever asks for quotes wants none such.
+    if (!rules.quoted_choices.contains(dump_compact(value)) || rules.source->alludes_to(lower)) return {.odds = 2};
+    return {.odds = 2000, .least_null_chance = 0};
 }
 
 // Whether the model says in words that it has no value, and the request has not asked for those words.

@@ -38,6 +38,7 @@ Request json_request(const std::string& text, const std::string& source, JsonRul
     static const GrammarCompiler compiler(words());
     rules.source = std::make_shared<const SourceText>(std::vector<SourceText::Message>{{text}});
     const Schema schema(parse_json(source, "the schema"), {.quote = quote, .source = rules.source});
+    rules.quoted_choices = schema.quoted_choices();
     return {.prompt = {words()->encode(text + "\nassistant\n")},
             .max_tokens = 3000,
             .grammar = std::make_shared<const Matcher>(compiler.compile("start: " + schema.lark())),
@@ -100,14 +101,15 @@ TEST(Guesses, APassageThatTheMaskChoseGivesWayToNull) {
 }
 
 TEST(Guesses, AListedChoiceThatTheTextDoesNotMentionNeedsMoreUnderQuote) {
-    const char* listed =
-        R"({"type": "object", "required": ["city"], "properties": {"city": {"enum": ["Oslo", "Rome", null]}}})";
-    const auto answer = [&](const char* text, bool quoted) {
-        const JsonRules rules{.quoted = quoted, .null_guesses = true, .schema_text = lower_case(listed)};
-        return every_way(choosing_a_city(0.004, {{"Oslo", 1}}), json_request(text, listed, rules)).text;
+    const auto answer = [&](const char* text, bool quote, const std::string& note = "") {
+        const std::string listed = R"({"type": "object", "required": ["city"], "properties": {"city": {)" + note +
+                                   R"("enum": ["Oslo", "Rome", null]}}})";
+        const JsonRules rules{.null_guesses = true, .schema_text = lower_case(listed)};
+        return every_way(choosing_a_city(0.2, {{"Oslo", 1}}), json_request(text, listed, rules, quote)).text;
     };
     EXPECT_EQ(answer("Norway's capital", false), R"({"city": "Oslo"})");
     EXPECT_EQ(answer("Norway's capital", true), R"({"city": null})");
+    EXPECT_EQ(answer("Norway's capital", true, R"("x-quote": false, )"), R"({"city": "Oslo"})");
     EXPECT_EQ(answer("By the Oslofjord", true), R"({"city": "Oslo"})");
 }
 

@@ -77,6 +77,7 @@ Alternatives Writer::alternatives(const Shapes& shapes) {
         const std::optional<bool> asked = outer.own ? std::nullopt : asks_to_quote(shape.sources);
         quoting_ = asked ? Quoting{*asked, true} : outer;
         for (const Json* listed : listed_values(shape)) {
+            if (quoting_.on && listed->is_string()) quoted_choices_.insert(dump_compact(*listed));
             if (listed->is_structured()) {
                 add(constant(*listed));
             } else {

@@ -36,6 +36,7 @@ public:
     std::optional<std::string> write(const Json& schema);
 
     bool names_passages() const { return names_passages_; }
+    const std::set<std::string>& quoted_choices() const { return quoted_choices_; }
     bool names_years() const { return names_years_; }
 
 private:
@@ -92,6 +93,7 @@ private:
     Quoting quoting_{style_.grounded && style_.quote};  // of the value being written
     bool names_passages_ = false;
     bool names_years_ = false;
+    std::set<std::string> quoted_choices_;
     std::map<std::string, Probe> probes_;
     Symbol comma_ = rules_.literal(", ");
 };
