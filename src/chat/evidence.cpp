@@ -35,9 +35,11 @@ void require_fitting_switches(const GenerationOptions& options, bool may_call, b
     }
 }
 
-JsonRules json_rules_of(const GenerationOptions& options, std::shared_ptr<const SourceText> source) {
+JsonRules json_rules_of(const GenerationOptions& options, const Schema& schema,
+                        std::shared_ptr<const SourceText> source) {
     JsonRules rules{.source = std::move(source),
                     .quoted = options.quote,
+                    .quoted_choices = schema.quoted_choices(),
                     .close = options.close_json,
                     .details = options.field_details};
     rules.null_guesses = options.null_guesses && rules.source;

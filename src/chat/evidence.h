@@ -6,7 +6,7 @@
 
 #include "chat/message.h"
 #include "chat/options.h"
-#include "constraint/source_text.h"
+#include "constraint/schema.h"
 #include "engine/json_rules.h"
 
 namespace surefoot {
@@ -17,7 +17,8 @@ std::vector<SourceText::Message> source_of(const Messages& messages);
 // Throws Unsupported for a switch that is on and could have no effect.
 void require_fitting_switches(const GenerationOptions& options, bool may_call, bool has_text);
 
-// The options' constraint is a schema. `source` may be null.
-JsonRules json_rules_of(const GenerationOptions& options, std::shared_ptr<const SourceText> source);
+// `schema` is the options' constraint. `source` may be null.
+JsonRules json_rules_of(const GenerationOptions& options, const Schema& schema,
+                        std::shared_ptr<const SourceText> source);
 
 }  // namespace surefoot

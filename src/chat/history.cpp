@@ -9,7 +9,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "chat/schema_shape.h"
+#include "constraint/declared_keys.h"
 
 namespace surefoot {
 namespace {

@@ -16,7 +16,7 @@
 #include "chat/history.h"
 #include "chat/markup.h"
 #include "chat/schema_prompt.h"
-#include "chat/schema_shape.h"
+#include "constraint/declared_keys.h"
 #include "constraint/lark.h"
 #include "sampling/logits_processor.h"
 
@@ -81,7 +81,7 @@ void set_judge(const GenerationOptions& options, const format::ReplyTerms& terms
     const Schema& schema = *terms.rule->schema;
     request.check = [schema](std::string_view answer) { return schema.check(answer); };
     if (!schema.exact()) request.settled = [](std::string_view /*answer*/) { return std::size_t{0}; };
-    request.json = json_rules_of(options, terms.style.source);
+    request.json = json_rules_of(options, schema, terms.style.source);
 }
 
 bool is_wrapped(const std::optional<format::Wrapper>& wrapper, const ChatRequest& chat, std::string_view prompt) {

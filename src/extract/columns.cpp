@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
-#include "chat/schema_shape.h"
 
 namespace surefoot::extract {
 namespace {
@@ -43,18 +42,19 @@ Json take(Json& value, std::span<const std::string> path) {
 }  // namespace
 
 Columns::Columns(const Json& schema, bool extra_keys) : extra_keys_(extra_keys) {
-    add({&schema}, schema, {});
+    const schema::Document document(schema);
+    add({&document.root()}, document, {});
     for (const Path& path : paths_) {
         const char* rest = paths_.size() > 1 ? "other" : "record";
         names_.push_back(path.empty() ? rest : fmt::format("{}", fmt::join(path, ".")));
     }
 }
 
-void Columns::add(const std::vector<const Json*>& schemas, const Json& root, const Path& path) {
+void Columns::add(const std::vector<const Json*>& schemas, const schema::Document& document, const Path& path) {
     nlohmann::ordered_map<std::string, std::vector<const Json*>> properties;
     bool open = false;
     for (const Json* schema : schemas) {
-        for (const Json* branch : branches_of(*schema, root)) {
+        for (const Json* branch : document.branches(*schema)) {
             open = open || allows_more(*branch, extra_keys_);
             const auto declared = branch->find("properties");
             if (declared == branch->end() || !declared->is_object()) continue;
@@ -66,7 +66,7 @@ void Columns::add(const std::vector<const Json*>& schemas, const Json& root, con
         for (const auto& [key, inner] : properties) {
             Path below = path;
             below.push_back(key);
-            add(inner, root, below);
+            add(inner, document, below);
         }
     }
     if (!spread || open) paths_.push_back(path);

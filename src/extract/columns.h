@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "constraint/schema/document.h"
 
 namespace surefoot::extract {
 
@@ -22,7 +23,7 @@ public:
 private:
     using Path = std::vector<std::string>;
 
-    void add(const std::vector<const Json*>& schemas, const Json& root, const Path& path);
+    void add(const std::vector<const Json*>& schemas, const schema::Document& document, const Path& path);
 
     bool extra_keys_;
     std::vector<Path> paths_;  // an empty one comes last, and takes what the others leave

@@ -241,7 +241,7 @@ public:
           phrases_(syntax, lark.vocabulary()),
           lark_(lark),
           values_(parameters, syntax.notation, options, lark),
-          keys_(values_.keys(parameters)),
+          keys_(values_.keys(values_.root())),
           order_(keys_, lark),
           after_bare_(lark.declare()) {}
 

@@ -12,7 +12,6 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "chat/format/notation.h"
-#include "chat/schema_shape.h"
 #include "constraint/lark.h"
 
 namespace surefoot::format {
@@ -58,8 +57,8 @@ bool is_plain_union(const std::vector<const Json*>& branches) {
 }
 
 // The branches, one of which every value of the schema fits. One of them may admit values that the schema does not.
-std::vector<const Json*> alternatives_of(const Json& schema, const Json& root) {
-    const std::vector<const Json*> branches = branches_of(schema, root);
+std::vector<const Json*> alternatives_of(const Json& schema, const schema::Document& document) {
+    const std::vector<const Json*> branches = document.branches(schema);
     const auto names_values = [](const Json* branch) { return has_any(*branch, {"type", "enum", "const"}); };
     if (names_values(&schema)) return {&schema};
     const bool chooses = std::ranges::any_of(branches, [](const Json* b) { return has_any(*b, {"anyOf", "oneOf"}); });
@@ -68,7 +67,7 @@ std::vector<const Json*> alternatives_of(const Json& schema, const Json& root) {
         if (names_values(branch) || (chooses && !combines(*branch) && *branch != false)) alternatives.push_back(branch);
     }
     // The walk is bounded, and may have missed some.
-    if (alternatives.empty() || branches.size() >= most_branches) return {&any_value()};
+    if (alternatives.empty() || branches.size() >= schema::Document::most_branches) return {&any_value()};
     return alternatives;
 }
 
@@ -120,12 +119,12 @@ void AnyOrder::finish(const std::string& between, const std::string& after) {
 }
 
 ValueGrammar::ValueGrammar(const Json& root, Notation notation, SchemaOptions options, LarkWriter& lark)
-    : root_(root), notation_(std::move(notation)), options_(std::move(options)), lark_(lark) {}
+    : document_(root), notation_(std::move(notation)), options_(std::move(options)), lark_(lark) {}
 
 std::optional<Schema> ValueGrammar::standalone(const Json& schema) const {
     Json whole = schema.is_object() ? schema : Json::object();
     for (const char* keyword : {"$schema", "$defs", "definitions"}) {
-        if (root_.contains(keyword) && !whole.contains(keyword)) whole[keyword] = root_[keyword];
+        if (root().contains(keyword) && !whole.contains(keyword)) whole[keyword] = root()[keyword];
     }
     const std::string text = dump_compact(whole);
     if (contains(text, R"("$ref":"#")") || contains(text, R"("$ref":"#/properties)")) return std::nullopt;
@@ -140,7 +139,7 @@ Admitted ValueGrammar::admitted(const Json& schema) const {
     Admitted admitted;
     std::vector<Json> values;
     bool all_listed = true;
-    for (const Json* alternative : alternatives_of(schema, root_)) {
+    for (const Json* alternative : alternatives_of(schema, document_)) {
         if (const std::optional<Json> listed = listed_by(*alternative)) {
             values.insert(values.end(), listed->begin(), listed->end());
             continue;
@@ -157,14 +156,14 @@ Admitted ValueGrammar::admitted(const Json& schema) const {
 }
 
 void ValueGrammar::leave_strings_free(const Json& schema) {
-    const std::vector<const Json*> branches = branches_of(schema, root_);
+    const std::vector<const Json*> branches = document_.branches(schema);
     exact_ &= is_plain_union(branches) && std::ranges::all_of(branches, [](const Json* branch) {
                   return combines(*branch) || says_only(*branch, {"type"});
               });
 }
 
 ObjectKeys ValueGrammar::keys(const Json& schema) {
-    const std::vector<const Json*> branches = branches_of(schema, root_);
+    const std::vector<const Json*> branches = document_.branches(schema);
     exact_ &= says_only(schema, {"type", "properties", "required", "additionalProperties"});
     const bool chooses = std::ranges::any_of(branches, [](const Json* b) { return has_any(*b, {"anyOf", "oneOf"}); });
 
@@ -213,12 +212,12 @@ std::string ValueGrammar::value(const Json& schema, std::size_t depth) {
         return value(any_value(), 0);
     }
     const std::string name = rules_[&schema] = lark_.declare();
-    const std::vector<const Json*> branches = branches_of(schema, root_);
+    const std::vector<const Json*> branches = document_.branches(schema);
     const bool plain = is_plain_union(branches);
     exact_ &= plain;
 
     std::vector<std::string> ways;
-    for (const Json* alternative : alternatives_of(schema, root_)) {
+    for (const Json* alternative : alternatives_of(schema, document_)) {
         if (alternative == &any_value()) exact_ &= says_only(schema, {});
         if (const std::optional<Json> listed = listed_by(*alternative)) {
             const std::optional<Schema> judge = standalone(*alternative);

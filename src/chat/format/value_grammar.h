@@ -10,6 +10,7 @@
 
 #include "base/json_fwd.h"
 #include "chat/format/codec.h"
+#include "constraint/schema/document.h"
 
 namespace surefoot::format {
 
@@ -62,8 +63,10 @@ struct Admitted {
 
 class ValueGrammar {
 public:
-    // Each function takes a subschema of `root`, which must outlive this object.
     ValueGrammar(const Json& root, Notation notation, SchemaOptions options, LarkWriter& lark);
+
+    // Each function takes a subschema of this.
+    const Json& root() const { return document_.root(); }
 
     std::string value(const Json& schema) { return value(schema, 0); }
     ObjectKeys keys(const Json& schema);
@@ -89,7 +92,7 @@ private:
     bool delimited() const { return notation_.kind == Notation::Kind::Delimited; }
     std::string comma() const;
 
-    const Json& root_;
+    schema::Document document_;
     Notation notation_;
     SchemaOptions options_;
     LarkWriter& lark_;

@@ -66,14 +66,13 @@ const Node& Document::node(const Json& schema) const {
     return it == index_.end() ? foreign : nodes_[it->second];
 }
 
-std::vector<const Json*> Document::branches(std::vector<const Json*> schemas, bool alternatives) const {
-    constexpr std::size_t most = 64;
-    for (std::size_t i = 0; i < schemas.size() && schemas.size() < most; ++i) {
+std::vector<const Json*> Document::closure(std::vector<const Json*> schemas, bool alternatives) const {
+    for (std::size_t i = 0; i < schemas.size() && schemas.size() < most_branches; ++i) {
         for (const Clause& clause : node(*schemas[i]).clauses) {
             const std::string_view name = clause.keyword->name;
             if (!name.starts_with('$') && name != "allOf" && !(alternatives && name.ends_with("Of"))) continue;
             for (const Json* inner : clause.subschemas) {
-                if (schemas.size() < most && std::ranges::count(schemas, inner) == 0) schemas.push_back(inner);
+                if (schemas.size() < most_branches && std::ranges::count(schemas, inner) == 0) schemas.push_back(inner);
             }
         }
     }
@@ -81,7 +80,7 @@ std::vector<const Json*> Document::branches(std::vector<const Json*> schemas, bo
 }
 
 const Json* Document::annotation(std::vector<const Json*> schemas, std::string_view name) const {
-    for (const Json* schema : branches(std::move(schemas), false)) {
+    for (const Json* schema : closure(std::move(schemas), false)) {
         if (const auto found = schema->find(name); found != schema->end()) return &*found;
     }
     return nullptr;

@@ -44,9 +44,10 @@ public:
     // A schema from elsewhere has no clauses.
     const Node& node(const Json& schema) const;
 
-    // These subschemas and those that they stand for, nearest first: through references and allOf and, with
-    // `alternatives`, through anyOf and oneOf. Bounded. This is for reading notes; it never decides what is valid.
-    std::vector<const Json*> branches(std::vector<const Json*> schemas, bool alternatives) const;
+    // A subschema of root() and those that it stands for through references, allOf, anyOf and oneOf, nearest first.
+    // It is the one walk for readers that need no exact meaning.
+    std::vector<const Json*> branches(const Json& schema) const { return closure({&schema}, true); }
+    static constexpr std::size_t most_branches = 64;
     // The first value of a note such as "description" in these subschemas, or else in those that they refer to.
     const Json* annotation(std::vector<const Json*> schemas, std::string_view name) const;
 
@@ -63,6 +64,7 @@ private:
         std::size_t size = 0;  // zero while it is being measured
         std::size_t depth = 0;
     };
+    std::vector<const Json*> closure(std::vector<const Json*> schemas, bool alternatives) const;
     Extent measure(const Node& node, std::size_t depth, std::unordered_map<const Node*, Extent>& known);
 
     Json root_;
