@@ -240,6 +240,22 @@ Matcher& Guide::matcher_at(std::size_t spoken) {
     return matcher;
 }
 
+void Guide::look_ahead(const std::function<void()>& walk) {
+    const std::size_t start = at_;
+    if (matcher_) matcher_->set_tentative(true);
+    try {
+        walk();
+    } catch (const std::exception&) {
+        look_ahead_failed_ = true;
+    }
+    if (matcher_) matcher_->set_tentative(false);
+    at_ = start;
+}
+
+bool Guide::can_draft() const {
+    return !look_ahead_failed_ && (!matcher_ || (matcher_->can_rollback() && !matcher_->has_restarted()));
+}
+
 void Guide::settle() {
     for (settled_ = std::min(settled_, at_); settled_ < at_; ++settled_) {
         places_[settled_].examined = false;

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -53,8 +54,11 @@ public:
     void go_back(std::size_t position) { at_ = position; }
     // Frees the masks behind the present position.
     void settle();
-    // Whether going back is cheap. It is always possible.
-    bool can_draft() const { return !matcher_ || matcher_->can_rollback(); }
+    // Runs `walk`, which may move ahead, and comes back. If the constraint fails or is slow out there, the walk ends
+    // early and nothing else is harmed.
+    void look_ahead(const std::function<void()>& walk);
+    // Whether looking ahead is cheap, and has not failed before. Going back is always possible.
+    bool can_draft() const;
 
     // The text so far, as bytes. Until `finished`, what may yet become a marker is left out.
     std::string_view thoughts(bool finished) const;
@@ -122,6 +126,7 @@ private:
     std::size_t at_ = 0;
     std::size_t settled_ = 0;
 
+    bool look_ahead_failed_ = false;
     std::optional<Matcher> matcher_;
     std::size_t matched_ = 0;  // how many of answer_tokens_ it has passed
 };

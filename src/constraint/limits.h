@@ -14,6 +14,7 @@ inline constexpr std::size_t grammar_rules = 400000;     // rules and groups
 inline constexpr std::size_t grammar_depth = 256;        // groups inside each other, in GBNF
 inline constexpr std::size_t description_bytes = 32768;  // of a schema, as the model is shown it
 inline constexpr std::size_t described_choices = 300;    // of one value
+inline constexpr std::size_t mask_fuel = 2000000;        // llguidance's units of lexer work, for one mask
 inline constexpr std::size_t regex_bytes = 100000;
 inline constexpr std::size_t regex_depth = 64;
 inline constexpr std::size_t regex_repeat = 1000000;

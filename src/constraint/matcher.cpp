@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <mutex>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include <llguidance.h>
 
 #include "base/deep_stack.h"
+#include "base/log.h"
 #include "base/lru_cache.h"
 #include "base/utf8.h"
 #include "constraint/glue.h"
@@ -19,6 +21,9 @@
 
 namespace surefoot {
 namespace {
+
+constexpr std::chrono::milliseconds call_timeout(3000);
+constexpr std::chrono::milliseconds tentative_timeout(300);
 
 // An upper bound on how deeply llguidance recurses while it compiles the grammar.
 std::size_t count_rules(const std::string& lark) {
@@ -61,12 +66,15 @@ Tokens text_tokens_named_in(std::string_view lark, const Vocabulary& vocabulary)
     return tokens;
 }
 
+}  // namespace
+
 // Runs a call in which llguidance follows dictated bytes.
 template <class Call>
-auto watched(const SurefootMatcher* matcher, Call call) {
+auto Matcher::watched(Call call) {
     const std::unique_ptr<SurefootCancellation, void (*)(SurefootCancellation*)> handle(
-        surefoot_cancellation_new(matcher), surefoot_cancellation_free);
-    const Watchdog watchdog([&handle] { surefoot_cancellation_request(handle.get()); });
+        surefoot_cancellation_new(state_.get()), surefoot_cancellation_free);
+    const Watchdog watchdog(tentative_ ? tentative_timeout : call_timeout,
+                            [&handle] { surefoot_cancellation_request(handle.get()); });
     const auto result = call();
     if (watchdog.has_fired()) {
         throw Error(
@@ -76,43 +84,55 @@ auto watched(const SurefootMatcher* matcher, Call call) {
     return result;
 }
 
-}  // namespace
+// Runs a call on llguidance's state, and checks a failure that may be due to tokens that were rolled back.
+template <class Call>
+auto Matcher::recovering(Call call) {
+    for (;;) {
+        if (needs_restart()) restart();
+        try {
+            return call();
+        } catch (const Error&) {
+            failed_ = true;
+            if (!rolled_back_ || tentative_) throw;
+        }
+    }
+}
 
-struct Matcher::Origin {
-    Matcher start;
-    Tokens named;
-};
+// Without the tokens that were rolled back, one mask might have had to do all their work itself. The bar is half the
+// budget, since a mask's budget also pays for the forced bytes after it, whose fuel is reported with the next mask.
+bool Matcher::needs_restart() const {
+    return failed_ || (rolled_back_ && costliest_mask_ + undone_fuel_ >= mask_fuel_ / 2);
+}
 
-Matcher::Matcher(std::shared_ptr<const TokenTables> tables, const std::string& lark)
-    : tables_(std::move(tables)), state_(nullptr, surefoot_matcher_free) {
-    const LlgConstraintInit init = tables_->settings();
+void Matcher::restart() {
+    log(LogLevel::Debug, fmt::format("the constraint follows its {} tokens again", position_));
+    failed_ = restarted_ = true;
+    rolled_back_ = false;
+    Matcher fresh = *start_;
+    fresh.tentative_ = tentative_;
+    for (const Step& step : std::span(path_).first(position_)) {
+        if (step.masked) fresh.mask();
+        fresh.advance(step.token);
+    }
+    fresh.start_ = start_;
+    fresh.restarted_ = true;
+    fresh.masked_ = fresh.owes_mask_ = masked_;
+    *this = std::move(fresh);
+}
+
+Matcher::Matcher(std::shared_ptr<const TokenTables> tables, const std::string& lark, std::size_t mask_fuel)
+    : tables_(std::move(tables)), state_(nullptr, surefoot_matcher_free), mask_fuel_(mask_fuel) {
+    LlgConstraintInit init = tables_->settings();
+    init.limits.step_lexer_fuel = mask_fuel;
     with_deep_stack(count_rules(lark),
                     [&] { state_.reset(surefoot_matcher_new(&init, lark.data(), lark.size(), &can_rollback_)); });
     throw_if_failed(ErrorCode::InvalidConstraint, "cannot compile the grammar");
-    Tokens named = text_tokens_named_in(lark, tables_->vocabulary());
-    if (!named.empty()) origin_ = std::make_shared<const Origin>(Origin{*this, std::move(named)});
+    named_ = text_tokens_named_in(lark, tables_->vocabulary());
 }
 
-Matcher::Matcher(const Matcher& other)
-    : tables_(other.tables_),
-      state_(surefoot_matcher_clone(other.state_.get()), surefoot_matcher_free),
-      can_rollback_(other.can_rollback_),
-      path_(other.path_),
-      position_(other.position_),
-      origin_(other.origin_) {}
+Matcher::State::State(const State& other) : Pointer(surefoot_matcher_clone(other.get()), surefoot_matcher_free) {}
 
-Matcher::Matcher(Matcher&& other) noexcept = default;
-Matcher::~Matcher() = default;
-
-Matcher& Matcher::operator=(Matcher other) noexcept {
-    std::swap(tables_, other.tables_);
-    std::swap(state_, other.state_);
-    std::swap(can_rollback_, other.can_rollback_);
-    std::swap(origin_, other.origin_);
-    std::swap(path_, other.path_);
-    std::swap(position_, other.position_);
-    return *this;
-}
+Matcher::State& Matcher::State::operator=(const State& other) { return *this = State(other); }
 
 void Matcher::throw_if_failed(ErrorCode code, std::string_view context) const {
     const auto error = take_text(surefoot_matcher_error(state_.get()));
@@ -126,16 +146,27 @@ void Matcher::throw_if_failed(ErrorCode code, std::string_view context) const {
 }
 
 TokenMask Matcher::mask() {
+    return recovering([this] { return compute_mask(); });
+}
+
+TokenMask Matcher::compute_mask() {
+    masked_ = true;
+    owes_mask_ = false;
     const Vocabulary& vocabulary = tables_->vocabulary();
     TokenMask mask(vocabulary.size());
     if (const auto token = forced_token()) {
         mask.add(*token);
         return mask;
     }
-    watched(state_.get(), [&] {
-        surefoot_matcher_mask(state_.get(), mask.words().data(), mask.words().size());
-        return true;
-    });
+    const std::uint64_t fuel =
+        watched([&] { return surefoot_matcher_mask(state_.get(), mask.words().data(), mask.words().size()); });
+    throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
+    fuel_ += fuel;
+    costliest_mask_ = std::max(costliest_mask_, fuel);
+    if (needs_restart()) {
+        restart();
+        return compute_mask();
+    }
     const auto extra = static_cast<Token>(vocabulary.size());
     if (mask.has(extra)) mask.remove(extra);
 
@@ -174,7 +205,7 @@ std::optional<Token> Matcher::forced_token() {
     if (position_ == path_.size() || !path_[position_].forced) {
         std::array<Token, 256> tokens{};
         const auto follow = [&] { return surefoot_matcher_forced_tokens(state_.get(), tokens.data(), tokens.size()); };
-        const TokenSpan span(tokens.data(), watched(state_.get(), follow));
+        const TokenSpan span(tokens.data(), watched(follow));
         const Vocabulary& vocabulary = tables_->vocabulary();
         const auto end =
             std::ranges::find_if(span, [&](Token t) { return !vocabulary.contains(t) || vocabulary.is_end(t); });
@@ -193,27 +224,35 @@ bool Matcher::completed_by(Token end) const {
 }
 
 bool Matcher::complete() {
-    const bool complete = surefoot_matcher_complete(state_.get());
-    throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
-    return complete;
+    return recovering([this] {
+        const bool complete = surefoot_matcher_complete(state_.get());
+        throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
+        return complete;
+    });
 }
 
 std::string Matcher::forced_bytes() {
-    std::array<char, 256> bytes{};
-    const auto follow = [&] { return surefoot_matcher_forced_bytes(state_.get(), bytes.data(), bytes.size()); };
-    const std::string_view forced(bytes.data(), watched(state_.get(), follow));
-    throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
-    return std::string(forced.substr(0, forced.find('\xFF')));
+    return recovering([this] {
+        std::array<char, 256> bytes{};
+        const auto follow = [&] { return surefoot_matcher_forced_bytes(state_.get(), bytes.data(), bytes.size()); };
+        const std::string_view forced(bytes.data(), watched(follow));
+        throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
+        return std::string(forced.substr(0, forced.find('\xFF')));
+    });
 }
 
 void Matcher::advance(Token token) {
+    recovering([&] {
+        if (owes_mask_) compute_mask();
+        if (!surefoot_matcher_advance(state_.get(), static_cast<std::uint32_t>(token)))
+            throw_if_failed(ErrorCode::InvalidConstraint, "the constraint refused a token");
+    });
     if (position_ == path_.size() || path_[position_].token != token) {
         path_.resize(position_);
         path_.push_back({token, false});
     }
-    ++position_;
-    if (surefoot_matcher_advance(state_.get(), static_cast<std::uint32_t>(token))) return;
-    throw_if_failed(ErrorCode::InvalidConstraint, "the constraint refused a token");
+    path_[position_].masked = std::exchange(masked_, false);
+    path_[position_++].fuel = fuel_;
 }
 
 bool Matcher::accepts(TokenSpan tokens) {
@@ -221,26 +260,36 @@ bool Matcher::accepts(TokenSpan tokens) {
     if (!std::ranges::all_of(tokens, [this](Token token) { return tables_->vocabulary().contains(token); })) {
         return false;
     }
-    const std::size_t accepted = surefoot_matcher_accepted(state_.get(), tokens.data(), tokens.size());
-    throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
-    return accepted == tokens.size();
+    return recovering([&] {
+        const std::size_t accepted = surefoot_matcher_accepted(state_.get(), tokens.data(), tokens.size());
+        throw_if_failed(ErrorCode::InvalidConstraint, "cannot follow the constraint");
+        return accepted == tokens.size();
+    });
 }
 
 void Matcher::rollback(std::size_t count) {
     if (count > position_) throw Error(ErrorCode::Internal, "cannot roll the constraint back past its start");
+    if (count == 0) return;
     position_ -= count;
-    const auto named = [this](const Step& step) { return std::ranges::count(origin_->named, step.token) > 0; };
-    if (origin_ && std::ranges::any_of(std::span(path_).subspan(position_, count), named)) {
-        Matcher fresh = origin_->start;
-        for (const Step& step : std::span(path_).first(position_)) fresh.advance(step.token);
-        state_ = std::move(fresh.state_);
-    } else if (count > 0 && !surefoot_matcher_rollback(state_.get(), count)) {
-        throw_if_failed(ErrorCode::Internal, "cannot roll the constraint back");
+    rolled_back_ = true;
+    undone_fuel_ += fuel_ - path_[position_].fuel;
+    fuel_ = path_[position_].fuel;
+    masked_ = path_[position_].masked;
+    owes_mask_ = false;
+    if (failed_) return;
+    const auto named = [this](const Step& step) { return std::ranges::count(named_, step.token) > 0; };
+    if (std::ranges::any_of(std::span(path_).subspan(position_, count), named)) {
+        state_ = start_->state_;
+        for (const Step& step : std::span(path_).first(position_))
+            failed_ |= !surefoot_matcher_advance(state_.get(), static_cast<std::uint32_t>(step.token));
+    } else {
+        failed_ = !surefoot_matcher_rollback(state_.get(), count);
     }
 }
 
 struct GrammarCompiler::Shared {
     std::shared_ptr<const Vocabulary> vocabulary;
+    std::size_t mask_fuel = 0;
     std::mutex tables_mutex;
     std::shared_ptr<const TokenTables> tables;
     LruCache<Matcher> compiled{64, std::size_t{4} << 20};
@@ -252,15 +301,21 @@ struct GrammarCompiler::Shared {
     }
 };
 
-GrammarCompiler::GrammarCompiler(std::shared_ptr<const Vocabulary> vocabulary) : shared_(std::make_unique<Shared>()) {
+GrammarCompiler::GrammarCompiler(std::shared_ptr<const Vocabulary> vocabulary, std::size_t mask_fuel)
+    : shared_(std::make_unique<Shared>()) {
     shared_->vocabulary = std::move(vocabulary);
+    shared_->mask_fuel = mask_fuel;
 }
 
 GrammarCompiler::~GrammarCompiler() = default;
 
 Matcher GrammarCompiler::compile(const std::string& lark) const {
-    return *shared_->compiled.get(
-        lark, [&] { return std::make_shared<const Matcher>(Matcher(shared_->built_tables(), lark)); });
+    const std::shared_ptr<const Matcher> start = shared_->compiled.get(lark, [&] {
+        return std::make_shared<const Matcher>(Matcher(shared_->built_tables(), lark, shared_->mask_fuel));
+    });
+    Matcher matcher = *start;
+    matcher.start_ = start;
+    return matcher;
 }
 
 }  // namespace surefoot

@@ -100,7 +100,6 @@ LlgConstraintInit TokenTables::settings() const {
     init.limits.max_items_in_row *= 25;
     init.limits.step_max_items *= 20;
     init.limits.initial_lexer_fuel *= 20;
-    init.limits.step_lexer_fuel *= 10;
     init.limits.max_grammar_size *= 8;
     init.limits.max_lexer_states *= 8;
     return init;

@@ -9,8 +9,7 @@
 namespace surefoot {
 namespace {
 
-constexpr std::chrono::milliseconds tick(250);
-constexpr int timeout_ticks = 12;  // ticks
+constexpr std::chrono::milliseconds tick(100);
 
 struct Watch {
     std::mutex mutex;
@@ -26,7 +25,8 @@ Watch& watch() {
 
 }  // namespace
 
-Watchdog::Watchdog(std::function<void()> interrupt) : interrupt_(std::move(interrupt)) {
+Watchdog::Watchdog(std::chrono::milliseconds timeout, std::function<void()> interrupt)
+    : interrupt_(std::move(interrupt)), ticks_left_(timeout / tick) {
     const std::scoped_lock lock(watch().mutex);
     if (!watch().polling) std::thread(poll).detach();
     watch().polling = true;
@@ -40,7 +40,7 @@ Watchdog::~Watchdog() {
 
 bool Watchdog::has_fired() const {
     const std::scoped_lock lock(watch().mutex);
-    return ticks_ >= timeout_ticks;
+    return ticks_left_ <= 0;
 }
 
 // Ends when it finds nothing to watch, so that an idle process has no thread that keeps waking.
@@ -49,7 +49,7 @@ void Watchdog::poll() {
         std::this_thread::sleep_for(tick);
         const std::scoped_lock lock(watch().mutex);
         for (Watchdog* watchdog : watch().watchdogs) {
-            if (++watchdog->ticks_ == timeout_ticks) watchdog->interrupt_();
+            if (--watchdog->ticks_left_ == 0) watchdog->interrupt_();
         }
         needed = watch().polling = !watch().watchdogs.empty();
     }

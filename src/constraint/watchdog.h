@@ -1,6 +1,7 @@
 // Interrupts a call that does not come back. llguidance's own limits miss a grammar that dictates text for ever.
 #pragma once
 
+#include <chrono>
 #include <functional>
 
 namespace surefoot {
@@ -9,8 +10,9 @@ namespace surefoot {
 // not taken for a stuck one.
 class Watchdog {
 public:
-    // `interrupt` is called from another thread after about three seconds, and never once this object is gone.
-    explicit Watchdog(std::function<void()> interrupt);
+    // `interrupt` is called from another thread within the last tenth of a second before the timeout, and never once
+    // this object is gone.
+    Watchdog(std::chrono::milliseconds timeout, std::function<void()> interrupt);
     Watchdog(const Watchdog&) = delete;
     Watchdog& operator=(const Watchdog&) = delete;
     ~Watchdog();
@@ -21,7 +23,7 @@ private:
     static void poll();
 
     std::function<void()> interrupt_;
-    int ticks_ = 0;
+    long ticks_left_;
 };
 
 }  // namespace surefoot

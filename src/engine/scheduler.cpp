@@ -105,15 +105,21 @@ void Scheduler::report() {
         const auto entry = next++;
         Update update;
         try {
-            if (entry->state.failure) std::rethrow_exception(entry->state.failure);
             update = entry->job.sequence.take_update();
         } catch (...) {
-            update.error = current_error();
+            if (!entry->state.failure) entry->state.failure = std::current_exception();
         }
-        if (update.is_last()) {
+        if (update.finish && !entry->state.failure) {
             retire(running_, entry, std::move(update));
-        } else if (!update.tokens.empty() || !update.text.empty() || !update.reasoning.empty()) {
+            continue;
+        }
+        // A stream gets the tokens before a failure too, or what it shows would depend on how many a step took.
+        if (!update.finish && (!update.tokens.empty() || !update.text.empty() || !update.reasoning.empty()))
             entry->job.deliver(std::move(update));
+        try {
+            if (entry->state.failure) std::rethrow_exception(entry->state.failure);
+        } catch (...) {
+            retire(running_, entry, {.error = current_error()});
         }
     }
 }

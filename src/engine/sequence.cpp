@@ -269,7 +269,10 @@ Update Sequence::take_update() {
         spelled_bytes_ += vocabulary_->piece(update.answer_tokens.back()).size();
     }
     for (; tokens_sent_ < generated_.size(); ++tokens_sent_) {
-        if (!finished && guide_.answer_size_at(tokens_sent_ + 1) > answer_.sent()) break;
+        // After a failure there may be an end token, which the guide has not passed.
+        if (!finished &&
+            (tokens_sent_ == guide_.position() || guide_.answer_size_at(tokens_sent_ + 1) > answer_.sent()))
+            break;
         update.tokens.push_back(generated_[tokens_sent_]);
     }
     return update;

@@ -69,17 +69,26 @@ Speculator::Choice Speculator::choose(Speculation& speculation, Situation situat
     return best;
 }
 
-Draft Speculator::draft(Speculation& speculation, TokenSpan tokens, Guide& guide, const Limits& limits) {
-    const auto push = [&](Token token) {
-        speculation.tokens_.push_back(token);
-        speculation.text_ += vocabulary_->piece(token);
-    };
-    for (const Token token : tokens.subspan(speculation.tokens_.size())) push(token);
-    const std::size_t settled_bytes = speculation.text_.size();
-    const std::size_t start = guide.position();
-    const double saving_ms = planner_.saving_ms(limits.sequences);
+void Speculator::push(Speculation& speculation, Token token) const {
+    speculation.tokens_.push_back(token);
+    speculation.text_ += vocabulary_->piece(token);
+}
 
+Draft Speculator::draft(Speculation& speculation, TokenSpan tokens, Guide& guide, const Limits& limits) {
+    for (const Token token : tokens.subspan(speculation.tokens_.size())) push(speculation, token);
+    const std::size_t settled_bytes = speculation.text_.size();
+    guide.mask();  // plain decoding needs this one too, so its failure is the request's own
     Draft draft;
+    guide.look_ahead([&] { extend(draft, speculation, guide, limits); });
+    speculation.tokens_.resize(tokens.size());
+    speculation.text_.resize(settled_bytes);
+    return draft;
+}
+
+// The draft is sound wherever the guide throws.
+void Speculator::extend(Draft& draft, Speculation& speculation, Guide& guide, const Limits& limits) {
+    const std::size_t settled_bytes = speculation.text_.size();
+    const double saving_ms = planner_.saving_ms(limits.sequences);
     for (double acceptance = 1;;) {
         const std::optional<Token> forced = guide.forced();
         if (!draft.tokens.empty()) draft.proposal.tokens.back().wants_logits = !forced || limits.every_row;
@@ -106,13 +115,9 @@ Draft Speculator::draft(Speculation& speculation, TokenSpan tokens, Guide& guide
         draft.tokens.push_back(next.guess.token);
         draft.origins.push_back(next.guess.origin);
         draft.proposal.tokens.push_back({acceptance});
-        push(next.guess.token);
+        push(speculation, next.guess.token);
         guide.advance(next.guess.token);
     }
-    guide.go_back(start);
-    speculation.tokens_.resize(tokens.size());
-    speculation.text_.resize(settled_bytes);
-    return draft;
 }
 
 // Every guess is scored, also those that were not chosen or not verified. So a low acceptance rate can recover at

@@ -69,6 +69,8 @@ private:
         Guess guess;
         double rate = 0;
     };
+    void push(Speculation& speculation, Token token) const;
+    void extend(Draft& draft, Speculation& speculation, Guide& guide, const Limits& limits);
     Choice choose(Speculation& speculation, Situation situation, std::vector<Guess>& guesses);
 
     std::shared_ptr<const Vocabulary> vocabulary_;

@@ -166,12 +166,12 @@ TEST_F(MatcherTest, AcceptsAnySplitAndSurvivesBadTokens) {
     EXPECT_EQ(forced(matcher), "name|");
 }
 
-TEST_F(MatcherTest, CopiesAreIndependentEvenInFailure) {
+TEST_F(MatcherTest, AFailureHarmsNeitherACopyNorTheNextCall) {
     Matcher first = compiler.compile("start: /a[0-9]/");
     first.advance('a');
     Matcher second = first;
     EXPECT_ERROR(first.advance('z'), InvalidConstraint, "refused a token");
-    EXPECT_ERROR(first.mask(), InvalidConstraint, "constraint");
+    EXPECT_TRUE(first.mask().has('7'));
     EXPECT_TRUE(second.mask().has('7'));
     EXPECT_TRUE(compiler.compile("start: /a[0-9]/").mask().has('a'));
 }

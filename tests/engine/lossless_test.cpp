@@ -1,6 +1,7 @@
 // Speculation changes the time, never the answer.
 #include <gtest/gtest.h>
 
+#include <map>
 #include <random>
 
 #include "base/hash.h"
@@ -15,6 +16,19 @@
 
 namespace surefoot::testing {
 namespace {
+
+// A rule with no base case matches nothing, which the grammar's compiler does not notice.
+constexpr const char* dead_ends = R"lark(start: item+ ";"
+item: /[a-z]/ | /[A-Z]/ | /[0-9]/ | /[#$%&]/ dead
+dead: dead "z")lark";
+
+// Each letter adds to the lexer's work, and the budget runs out on some paths.
+Request with_small_budget(Request request, std::size_t fuel) {
+    const GrammarCompiler compiler(toy(), fuel);
+    request.grammar =
+        std::make_shared<const Matcher>(compiler.compile(lark_from_regex("[a-h]*a[a-h]{9}(;|[a-d]*b[a-h]{7}!)")));
+    return request;
+}
 
 Request random_request(std::mt19937& random) {
     Request request = request_for("the name is Ada, 36", 1 + random() % 60);
@@ -31,7 +45,7 @@ Request random_request(std::mt19937& random) {
     if (random() % 5 == 0) request.logprobs = 2;
     if (random() % 4 == 0) request.reasoning = Reasoning{"<think>", "</think>", random() % 2 == 0, 1 + random() % 6};
     request.stream = random() % 2 == 0;
-    switch (random() % 5) {
+    switch (random() % 7) {
         case 0: return with_lark(request, lark_from_regex("(id [0-9]{1,3}, name [a-c]+; )+"));
         case 1:
             return with_schema(request, R"({"type": "object", "required": ["name", "ok"], "additionalProperties": false,
@@ -40,6 +54,8 @@ Request random_request(std::mt19937& random) {
             return with_schema(
                 request,
                 R"({"type": "array", "uniqueItems": true, "minItems": 3, "maxItems": 4, "items": {"type": "integer", "minimum": 0, "maximum": 5}})");
+        case 3: return with_lark(request, dead_ends);
+        case 4: return with_small_budget(request, 20 + random() % 400);
         default: return request;
     }
 }
@@ -64,9 +80,12 @@ Transcript run(Engine& engine, const Request& request, bool with_processor) {
     return transcript;
 }
 
-TEST(Lossless, AnyDrafterGivesTheTokensAndProcessorCallsOfPlainDecoding) {
+TEST(Lossless, AnyDrafterGivesTheTokensFailuresAndProcessorCallsOfPlainDecoding) {
     Timings totals;
-    for (std::uint32_t seed = 0; seed < 300; ++seed) {
+    std::map<ErrorCode, int> failures;
+    // --gtest_random_seed=N tries other cases.
+    const auto first_seed = static_cast<std::uint32_t>(GTEST_FLAG_GET(random_seed)) * 1000;
+    for (std::uint32_t seed = first_seed; seed < first_seed + 420; ++seed) {
         SCOPED_TRACE("seed " + std::to_string(seed));
         std::mt19937 random(seed);
         const Request request = random_request(random);
@@ -89,15 +108,16 @@ TEST(Lossless, AnyDrafterGivesTheTokensAndProcessorCallsOfPlainDecoding) {
         const Transcript actual = run(fast, request, with_processor);
 
         ASSERT_EQ(actual.answer.last.error.has_value(), expected.answer.last.error.has_value());
-        ASSERT_EQ(actual.calls, expected.calls);
-        if (expected.answer.last.error) {
-            ASSERT_EQ(expected.answer.last.error->code(), ErrorCode::InvalidAnswer)
-                << expected.answer.last.error->what();
-            continue;
-        }
+        ASSERT_TRUE(actual.calls == expected.calls) << actual.calls.size() << " calls for " << expected.calls.size();
         ASSERT_EQ(actual.answer.tokens, expected.answer.tokens);
         ASSERT_EQ(actual.answer.reasoning + actual.answer.text, expected.answer.reasoning + expected.answer.text);
         ASSERT_EQ(actual.answer.last.finish, expected.answer.last.finish);
+        if (const std::optional<Error>& error = expected.answer.last.error) {
+            ASSERT_NE(error->code(), ErrorCode::Internal) << error->what();
+            ASSERT_STREQ(actual.answer.last.error->what(), error->what());
+            ++failures[error->code()];
+            continue;
+        }
         ASSERT_EQ(actual.calls.size(), with_processor ? actual.answer.tokens.size() : 0);
         totals += actual.answer.last.timings;
     }
@@ -105,6 +125,21 @@ TEST(Lossless, AnyDrafterGivesTheTokensAndProcessorCallsOfPlainDecoding) {
     EXPECT_GT(totals.draft_n - totals.draft_n_accepted, 500U);
     EXPECT_GT(totals.forced_n, 500U);
     EXPECT_GT(totals.retries, 0U);
+    EXPECT_GT(failures[ErrorCode::NoToken], 5);
+    EXPECT_GT(failures[ErrorCode::TooLarge], 5);
+}
+
+TEST(Lossless, ADraftIntoADeadBranchDoesNotFailTheRequest) {
+    for (const char* branch : {"A B\nA: /a+/\nB: /ab/", "dead\ndead: dead \"z\""}) {
+        SCOPED_TRACE(branch);
+        const Request request = with_lark(request_for("What is the capital of France?"),
+                                          std::string(R"(start: "Paris" | "capital" )") + branch);
+        Engine engine =
+            engine_for(recite(toy(), "Paris"), {.extra_drafter = drafting_with([](TokenSpan) { return 'c'; })});
+        const Answer answer = ask(engine, request);
+        EXPECT_EQ(answer.last.finish, Finish::Stop);
+        EXPECT_EQ(answer.text, "Paris");
+    }
 }
 
 std::unique_ptr<ScriptedDecoder> scripted(const std::shared_ptr<const Vocabulary>& vocabulary, const Script& script) {
