@@ -42,7 +42,8 @@ Ticket Engine::submit(std::vector<Request> requests, const Hooks& hooks) {
             mailbox->put(std::move(update));
         };
         jobs.push_back({Sequence(std::make_shared<const Request>(std::move(request)), vocabulary(), context_length()),
-                        hooks.processor, [this, mailbox] { return closing_ || mailbox->cancelled(); }, deliver});
+                        hooks.processor, [this, mailbox] { return closing_ || mailbox->cancelled(); }, deliver,
+                        mailbox.get()});
     }
 
     const std::scoped_lock lock(mutex_);

@@ -10,6 +10,8 @@ namespace {
 
 // Cells kept free for each running answer when another job is admitted.
 constexpr std::size_t headroom = 64;
+// After this many, nobody passes a job that waits for cells, so the running ones end and it gets them.
+constexpr std::size_t most_overtakes = 8;
 
 }  // namespace
 
@@ -48,31 +50,54 @@ void Scheduler::drop_cancelled(Entries& entries) {
 }
 
 void Scheduler::admit() {
-    while (!waiting_.empty() && running_.size() < parallel_) {
-        Entry& entry = waiting_.front();
-        const Sequence& sequence = entry.job.sequence;
-        const auto match = sequence.request().use_cache ? cache_.find(sequence.tokens()) : PrefixCache::Match{};
-        if (should_wait(entry, match)) return;
-        start(entry, match);
-        running_.splice(running_.end(), waiting_, waiting_.begin());
+    while (running_.size() < parallel_ && admit_one()) {
     }
 }
 
-bool Scheduler::should_wait(const Entry& entry, const PrefixCache::Match& match) const {
-    const auto cells_for = [](const Sequence& sequence) {
-        return sequence.tokens().size() + std::min(headroom, sequence.room());
-    };
-    const Sequence& sequence = entry.job.sequence;
-    std::size_t cells = cells_for(sequence);
-    for (const Entry& other : running_) {
-        cells += cells_for(other.job.sequence);
-        // The other is about to compute a prefix that this one needs too.
-        const bool prefilling = !other.state.timer.is_past_prefill() && sequence.request().use_cache;
-        if (prefilling &&
-            common_prefix(other.job.sequence.tokens(), sequence.tokens()) >= match.common + worthwhile_prefix)
-            return true;
+bool Scheduler::admit_one() {
+    std::vector<Entry*> lacking_cells;
+    for (auto entry = waiting_.begin(); entry != waiting_.end(); ++entry) {
+        const Sequence& sequence = entry->job.sequence;
+        if (!has_cells_for(sequence)) {
+            if (entry->overtaken >= most_overtakes) return false;
+            lacking_cells.push_back(&*entry);
+            continue;
+        }
+        const auto match = sequence.request().use_cache ? cache_.find(sequence.tokens()) : PrefixCache::Match{};
+        if (awaits_prefix(sequence, match)) continue;
+
+        start(*entry, match);
+        running_.splice(running_.end(), waiting_, entry);
+        for (Entry* passed : lacking_cells) ++passed->overtaken;
+        if (entry->job.group != nullptr) send_back(entry->job.group);
+        return true;
     }
-    return !running_.empty() && cells > decoder_.shape().cells;
+    return false;
+}
+
+bool Scheduler::has_cells_for(const Sequence& sequence) const {
+    const auto cells_for = [](const Sequence& any) { return any.tokens().size() + std::min(headroom, any.room()); };
+    std::size_t cells = cells_for(sequence);
+    for (const Entry& other : running_) cells += cells_for(other.job.sequence);
+    return running_.empty() || cells <= decoder_.shape().cells;
+}
+
+// Whether a running job is about to compute a prefix that this one needs too.
+bool Scheduler::awaits_prefix(const Sequence& sequence, const PrefixCache::Match& match) const {
+    return sequence.request().use_cache && std::ranges::any_of(running_, [&](const Entry& other) {
+               return !other.state.timer.is_past_prefill() &&
+                      common_prefix(other.job.sequence.tokens(), sequence.tokens()) >= match.common + worthwhile_prefix;
+           });
+}
+
+// Puts a request's other choices behind those that wait now. Later arrivals queue behind them, so they do not starve.
+void Scheduler::send_back(const void* group) {
+    Entries choices;
+    for (auto next = waiting_.begin(); next != waiting_.end();) {
+        const auto entry = next++;
+        if (entry->job.group == group) choices.splice(choices.end(), waiting_, entry);
+    }
+    waiting_.splice(waiting_.end(), choices);
 }
 
 void Scheduler::start(Entry& entry, const PrefixCache::Match& match) {

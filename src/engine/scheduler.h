@@ -1,5 +1,8 @@
 // Continuous batching: admits waiting jobs as slots and cache allow, steps them together, and reports on each. It has
 // no thread and no lock; Engine adds both.
+//
+// Jobs start in the order of arrival, but one that cannot start lets others pass, and requests with several choices
+// take turns with the rest.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +22,7 @@ struct Job {
     std::function<void(std::span<float>, TokenSpan)> processor;  // may be empty
     std::function<bool()> cancelled;                             // asked before each step; may be empty
     std::function<void(Update)> deliver;
+    const void* group = nullptr;  // the same for the choices of one request
 };
 
 class Scheduler {
@@ -39,12 +43,16 @@ private:
         Job job;
         RunningSequence state;
         bool started = false;
+        std::size_t overtaken = 0;  // times that a later job was admitted while this one lacked cells
     };
     using Entries = std::list<Entry>;
 
     void drop_cancelled(Entries& entries);
     void admit();
-    bool should_wait(const Entry& entry, const PrefixCache::Match& match) const;
+    bool admit_one();
+    bool has_cells_for(const Sequence& sequence) const;
+    bool awaits_prefix(const Sequence& sequence, const PrefixCache::Match& match) const;
+    void send_back(const void* group);
     void start(Entry& entry, const PrefixCache::Match& match);
     void evict_or_preempt();
     void report();

@@ -33,10 +33,12 @@ struct Rig {
         request.stream = true;
         Answer& answer = answers.emplace_back();
         scheduler.add({Sequence(std::make_shared<Request>(request), toy(), decoder.shape().length),
-                       std::move(processor), std::move(cancelled), [&answer](Update update) {
+                       std::move(processor), std::move(cancelled),
+                       [&answer](Update update) {
                            for (const Generated& token : update.tokens) answer.tokens.push_back(token.token);
                            answer.last = std::move(update);
-                       }});
+                       },
+                       group});
         return answer;
     }
 
@@ -48,6 +50,7 @@ struct Rig {
     Scheduler scheduler;
     std::vector<std::size_t> batches;
     std::list<Answer> answers;
+    const void* group = nullptr;  // of the jobs that are added next
 };
 
 TEST(Scheduler, RunsRequestsInOneBatchAndQueuesTheRest) {
@@ -91,6 +94,52 @@ TEST(Scheduler, RequestsThatArriveTogetherComputeTheirCommonPrefixOnce) {
         rig.finish();
         EXPECT_EQ(rig.answers.back().last.timings.prompt_n, 1U);
     }
+}
+
+TEST(Scheduler, AChoiceThatWaitsForItsSiblingsPrefillLetsOthersPass) {
+    Rig rig;
+    rig.group = &rig;
+    rig.add(endless(std::string(2000, 'x'), 5));
+    const Answer& second = rig.add(endless(std::string(2000, 'x'), 5));
+    rig.group = nullptr;
+    const Answer& brief = rig.add(endless("b", 2));
+    for (int i = 0; i < 2; ++i) rig.scheduler.advance();
+    EXPECT_TRUE(brief.last.finish);
+    rig.finish();
+    EXPECT_EQ(second.last.timings.prompt_n, 1U);
+}
+
+TEST(Scheduler, AJobThatWaitsForCellsIsPassedEightTimesAndThenServed) {
+    Rig rig({.slots = 4, .length = 400, .cells = 400, .batch = 512, .outputs = 8});
+    rig.add(endless("a", 6));
+    const Answer& large = rig.add(endless(std::string(380, 'x'), 2));
+    // Small jobs overlap without end, so the cache never empties by itself.
+    for (int i = 0; i < 100 && !large.last.finish; ++i) {
+        rig.add(endless("b", 6));
+        rig.scheduler.advance();
+    }
+    EXPECT_TRUE(large.last.finish);
+    EXPECT_EQ(std::ranges::count_if(rig.answers, [](const Answer& answer) { return answer.tokens.size() == 6; }),
+              1 + 8);
+}
+
+TEST(Engine, TheChoicesOfOneRequestTakeTurnsWithOtherRequests) {
+    std::promise<void> release;
+    std::string order;
+    auto decoder = std::make_unique<ScriptedDecoder>(toy(), noise(1));
+    decoder->on_forward = [&order, released = release.get_future().share()](auto batch) {
+        released.wait();
+        order += static_cast<char>(batch[0].token);
+    };
+    Engine engine(std::move(decoder), {.speculate = false});
+    const auto named = [](Token name) { return Request{.prompt = {Tokens{name}}, .max_tokens = 1}; };
+    Ticket first = engine.submit({named('0')});
+    Ticket many = engine.submit({named('a'), named('b'), named('c')});
+    Ticket pair = engine.submit({named('x'), named('y')});
+    Ticket single = engine.submit({named('1')});
+    release.set_value();
+    for (Ticket* ticket : {&first, &many, &pair, &single}) collect(*ticket);
+    EXPECT_EQ(order, "0ax1byc");
 }
 
 TEST(Scheduler, ARecurrentModelLearnsWhereASharedSystemPromptEnds) {
