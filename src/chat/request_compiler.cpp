@@ -199,7 +199,7 @@ Request RequestCompiler::unconstrained(const GenerationOptions& options) const {
     request.logprobs = options.logprobs;
     request.stream = options.stream;
     request.use_cache = options.use_cache;
-    request.hints.prediction = options.prediction;
+    request.hints.prediction = options.prediction.substr(0, most_prediction_bytes);
     return request;
 }
 

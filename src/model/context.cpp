@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <new>
 #include <utility>
 
 #include <fmt/core.h>
@@ -221,14 +223,39 @@ void Context::checkpoint(Slot slot, bool lasting) {
     std::vector<Checkpoint>& checkpoints = slots_[slot].checkpoints;
     if (checkpoints.empty() || checkpoints.back().length != length) {
         std::erase_if(checkpoints, [](const Checkpoint& saved) { return !saved.lasting; });
-        std::vector<std::uint8_t> state(llama_state_seq_get_size_ext(handle_.get(), id_of(slot), partial_state));
+        std::vector<std::uint8_t> state;
+        try {
+            state.resize(llama_state_seq_get_size_ext(handle_.get(), id_of(slot), partial_state));
+        } catch (const std::bad_alloc&) {
+            return;  // the tokens can be computed again
+        }
         if (llama_state_seq_get_data_ext(handle_.get(), state.data(), state.size(), id_of(slot), partial_state) == 0)
             return;
-        checkpoints.push_back({length, false, std::make_shared<const std::vector<std::uint8_t>>(std::move(state))});
+        checkpoints.push_back(
+            {length, false, std::make_shared<const std::vector<std::uint8_t>>(std::move(state)), ++checkpoints_taken_});
     }
     checkpoints.back().lasting |= lasting;
     // The first one is usually the end of the system prompt, which other conversations share.
     if (lasting && checkpoints.size() > lasting_checkpoints) checkpoints.erase(checkpoints.begin() + 1);
+    evict_checkpoints();
+}
+
+// A slot's newest checkpoint stays: the running step may have to go back to it, and it is no larger than the slot.
+void Context::evict_checkpoints() {
+    std::map<std::uint64_t, std::size_t> older;  // bytes by serial
+    for (const SlotState& slot : slots_) {
+        for (const Checkpoint& saved : slot.checkpoints) older[saved.serial] = saved.state->size();
+    }
+    for (const SlotState& slot : slots_) {
+        if (!slot.checkpoints.empty()) older.erase(slot.checkpoints.back().serial);
+    }
+    std::size_t bytes = 0;
+    for (auto next = older.rbegin(); next != older.rend(); ++next) {
+        bytes += next->second;
+        if (bytes <= options_.checkpoint_bytes) continue;
+        for (SlotState& slot : slots_)
+            std::erase_if(slot.checkpoints, [&](const Checkpoint& saved) { return saved.serial == next->first; });
+    }
 }
 
 std::string Context::saved_format() { return fmt::format("llama.cpp {} {}", llama_version(), LLAMA_STATE_SEQ_VERSION); }
@@ -262,6 +289,7 @@ bool Context::load(Slot slot, TokenSpan tokens, std::string_view state) {
 bool Context::load(Slot slot, const Context& other) {
     if (!load(slot, other.tokens(slot), other.save(slot))) return false;
     slots_[slot].checkpoints = other.slots_[slot].checkpoints;
+    for (Checkpoint& saved : slots_[slot].checkpoints) saved.serial = ++checkpoints_taken_;
     return true;
 }
 

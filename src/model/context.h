@@ -24,12 +24,14 @@ struct ContextOptions {
     std::size_t cells = 4096;
     std::size_t slots = 1;
     int threads = 0;  // zero means usable_cores()
+    // For all checkpoints together, besides the newest of each slot. Past it, the oldest go.
+    std::size_t checkpoint_bytes = std::size_t{1} << 30;
     const TimeSource* clock = &real_clock();
 };
 
 class Context final : public Decoder {
 public:
-    // Throws TooLarge when the cache does not fit in memory.
+    // Throws TooLarge when the cache does not fit in memory, and what require_threads() throws.
     Context(std::shared_ptr<const Model> model, const ContextOptions& options);
 
     const std::shared_ptr<const Vocabulary>& vocabulary() const override { return model_->vocabulary(); }
@@ -64,6 +66,7 @@ private:
         std::size_t length = 0;
         bool lasting = false;
         std::shared_ptr<const std::vector<std::uint8_t>> state;
+        std::uint64_t serial = 0;  // rises with time; slots that share a state have the same
     };
 
     struct SlotState {
@@ -75,6 +78,7 @@ private:
     bool can_cut(Slot slot, std::size_t length) const;
     const Checkpoint* latest_checkpoint(Slot slot, std::size_t length) const;
     bool restore(Slot slot, const Checkpoint& checkpoint);
+    void evict_checkpoints();
     void keep_prefix(Slot slot, std::size_t length);
     void clear(Slot slot);
 
@@ -85,6 +89,7 @@ private:
     Shape shape_;
     std::size_t window_ = 0;
     std::vector<SlotState> slots_;
+    std::uint64_t checkpoints_taken_ = 0;
 };
 
 }  // namespace surefoot

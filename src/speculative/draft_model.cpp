@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/stopwatch.h"
-#include "model/prefill.h"
 #include "sampling/logits.h"
 
 namespace surefoot {
@@ -17,6 +16,8 @@ constexpr int trial_guesses = 6;
 constexpr double most_budget_ms = 60'000;
 // Until its budget allows more, the draft model reads only this much of a prompt.
 constexpr std::size_t least_context = 64;
+// Catching up on no more tokens than this is part of a guess, and no prefill.
+constexpr std::size_t longest_catch_up = 8;
 
 }  // namespace
 
@@ -41,10 +42,10 @@ public:
         if (input.empty()) return;
         if (model_.trials_ == 0 && !pays) model_.trials_ = trial_guesses;
         if (model_.trials_ == 0 && model_.estimate_ms(model_.missing(slot_, input)) > model_.budget_ms_ + gain) return;
-        model_.trials_ = std::max(model_.trials_ - 1, 0);
 
         const std::span<float> logits = model_.run(slot_, input, situation.depth == 0);
         if (logits.empty()) return;
+        model_.trials_ = std::max(model_.trials_ - 1, 0);
         const std::optional<Guess> guess = model_.same_ids_ ? pick(situation, logits) : pick_text(situation, logits);
         if (!guess) {
             learn_outcome(false);
@@ -83,6 +84,7 @@ private:
     Tokens translate(const Situation& situation) {
         const std::size_t limit = model_.decoder_->shape().length;
         Tokens input = translate_from(situation, first_);
+        if (input.empty()) return input;
         const std::size_t missing = model_.missing(slot_, input);
         if (input.size() <= limit && (missing <= least_context || model_.estimate_ms(missing) <= model_.budget_ms_))
             return input;
@@ -178,22 +180,35 @@ std::unique_ptr<Drafter> DraftModel::drafter(const Sampling& sampling, std::size
     return std::make_unique<ModelDrafter>(*this, slot, sampling, prompt_length);
 }
 
-void DraftModel::record_target_pass(double ms) { budget_ms_ = std::min(budget_ms_ + trial_share * ms, most_budget_ms); }
+void DraftModel::record_target_pass(double ms) {
+    prefill_left_ = prefill_chunk;
+    budget_ms_ = std::min(budget_ms_ + trial_share * ms, most_budget_ms);
+}
 
 std::size_t DraftModel::missing(Slot slot, TokenSpan tokens) const {
-    return tokens.size() - decoder_->reachable(slot, common_prefix(decoder_->tokens(slot), tokens));
+    return tokens.size() -
+           decoder_->reachable(slot, common_prefix(decoder_->tokens(slot), tokens.first(tokens.size() - 1)));
 }
 
 double DraftModel::estimate_ms(std::size_t tokens) const { return costs_.ms(std::max<std::size_t>(tokens, 1)); }
 
 std::span<float> DraftModel::run(Slot slot, TokenSpan tokens, bool checkpoint) {
+    const std::size_t lacking = missing(slot, tokens);
+    std::size_t chunk = longest_catch_up;
+    if (lacking > longest_catch_up) {
+        chunk = std::min({lacking, prefill_left_, decoder_->shape().batch});
+        prefill_left_ -= chunk;
+    }
+    if (chunk == 0) return {};
+
     const Stopwatch total(decoder_->clock());
     rewind_slot(*decoder_, slot, tokens);
-    const auto record = [this](std::size_t count, double ms) {
+    const auto record_and_pause = [this](std::size_t count, double ms) {
         costs_.record(count, ms);
-        return true;
+        return false;
     };
-    const PrefillResult result = prefill_slot(*decoder_, slot, tokens, {.wants_logits = true, .after_chunk = record});
+    const PrefillResult result =
+        prefill_slot(*decoder_, slot, tokens, {.chunk = chunk, .wants_logits = true, .after_chunk = record_and_pause});
     if (result.status == PrefillResult::Status::NoRoom) {
         for (Slot other = 0; other < taken_.size(); ++other) {
             if (!taken_[other] || other == slot) decoder_->truncate(other, 0);

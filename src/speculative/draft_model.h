@@ -3,6 +3,8 @@
 // It takes real time, so it has a budget, to which its accepted guesses add. It runs while its guesses save more than
 // it spends. Otherwise it gets a hundredth of the engine's time for new trials, which bounds what a useless draft model
 // can cost.
+//
+// It prefills one chunk a step, for all sequences together, and guesses nothing for a sequence until it has caught up.
 #pragma once
 
 #include <cstddef>
@@ -10,6 +12,7 @@
 #include <vector>
 
 #include "model/decoder.h"
+#include "model/prefill.h"
 #include "sampling/sampling.h"
 #include "speculative/cost_curve.h"
 #include "speculative/drafter.h"
@@ -32,7 +35,7 @@ public:
 private:
     class ModelDrafter;
 
-    // Brings a slot to `tokens` and returns the logits after them, or nothing when the cache is full.
+    // Brings a slot to `tokens` and returns the logits after them, or nothing if that takes more steps or more room.
     std::span<float> run(Slot slot, TokenSpan tokens, bool checkpoint);
     std::size_t missing(Slot slot, TokenSpan tokens) const;
     double estimate_ms(std::size_t tokens) const;
@@ -43,6 +46,7 @@ private:
     std::vector<bool> taken_;
     CostCurve costs_;
     double spent_ms_ = 0;
+    std::size_t prefill_left_ = prefill_chunk;  // tokens, in this step
 
     double budget_ms_ = 0;
     int trials_;                    // guesses that are paid for already

@@ -30,7 +30,7 @@ std::unique_ptr<Speculation> Speculator::start(TokenSpan prompt, std::size_t max
                                                const Hints& hints) {
     auto speculation = std::make_unique<Speculation>();
     speculation->tokens_.assign(prompt.begin(), prompt.end());
-    speculation->text_ = hints.prediction + vocabulary_->decode(prompt);
+    speculation->text_ = hints.prediction.substr(0, most_prediction_bytes) + vocabulary_->decode(prompt);
     const std::size_t bytes = speculation->text_.size();
 
     Passage passage(*vocabulary_, prompt);

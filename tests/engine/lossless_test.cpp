@@ -179,6 +179,25 @@ TEST(DraftModel, AUselessOneIsSoonLeftAlone) {
     EXPECT_EQ(timings.predicted_n, 150U);
 }
 
+TEST(DraftModel, ReadsALongPromptOverSeveralSteps) {
+    auto target = scripted(toy(), noise(1));
+    auto draft = scripted(toy(), noise(1));
+    std::size_t in_step = 0;
+    std::size_t most_in_step = 0;
+    target->on_forward = [&](auto /*batch*/) { in_step = 0; };
+    draft->on_forward = [&](auto batch) { most_in_step = std::max(most_in_step, in_step += batch.size()); };
+    draft->time = target->time;
+    draft->pass_ms = 0.01;
+    Engine engine(std::move(target), {.draft_model = std::make_unique<DraftModel>(std::move(draft), toy(), true)});
+    // The first answer earns it the time for the whole of the second prompt. It is right only once it has read all.
+    for (const std::string& message : {std::string("Hi"), std::string(3000, 'x')}) {
+        Request request = request_for(message, 60);
+        request.sampling.bias.terms = {{toy_end, -100}};
+        EXPECT_GT(ask(engine, request).last.timings.draft_n_accepted, 10U);
+    }
+    EXPECT_LE(most_in_step, 256U + 48U);
+}
+
 TEST(Lossless, UnpredictableTextGetsHardlyAnyDrafts) {
     Request request = request_for("Hi", 300);
     request.sampling.bias.terms = {{toy_end, -100}};

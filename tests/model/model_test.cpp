@@ -167,6 +167,35 @@ TEST_P(ContextTest, ACheckpointKeepsAPrefixWithinReach) {
     EXPECT_EQ(context.tokens(1).size(), 40U);
 }
 
+TEST(Context, PastTheirBudgetTheOldestCheckpointsGoButNotTheNewestOfASlot) {
+    const ScratchFolder folder;
+    const auto model = std::make_shared<const Model>(
+        write_tiny_model(folder.path() / "m.gguf", {.architecture = TinyArchitecture::Mamba}));
+    // For each slot, the lengths to which it can go back after a checkpoint at each of three tokens and a fourth token.
+    const auto kept = [&](double states) {
+        Context probe(model, {.cells = 64, .threads = 1});
+        probe.forward(std::vector<Decoder::Input>{{0, 10}});
+        const auto bytes = static_cast<std::size_t>(states * static_cast<double>(probe.save(0).size()));
+        Context context(model, {.cells = 64, .slots = 2, .threads = 1, .checkpoint_bytes = bytes});
+        for (Slot slot = 0; slot < 2; ++slot) {
+            for (int length = 1; length <= 4; ++length) {
+                context.forward(std::vector<Decoder::Input>{{slot, 10}});
+                if (length < 4) context.checkpoint(slot, true);
+            }
+        }
+        std::string lengths;
+        for (Slot slot = 0; slot < 2; ++slot) {
+            for (std::size_t length = 1; length < 4; ++length)
+                lengths += context.reachable(slot, length) == length ? std::to_string(length) : "-";
+        }
+        return lengths;
+    };
+    EXPECT_EQ(kept(4.5), "123123");
+    EXPECT_EQ(kept(3.5), "-23123");
+    EXPECT_EQ(kept(1.5), "--3-23");
+    EXPECT_EQ(kept(0), "--3--3");
+}
+
 TEST_P(ContextTest, RefusesWhatWouldAbortLlamaCpp) {
     Context context(model_, {.cells = 32, .threads = 1});
     using Batch = std::vector<Decoder::Input>;

@@ -138,6 +138,13 @@ TEST_F(Drafting, HistoryCoversEarlierAnswersAndAPrediction) {
         draft("Fix it.", "static int main(", "", {.prediction = "static int main(void) {}"}).starts_with("void)"));
 }
 
+TEST_F(Drafting, OnlyTheStartOfAHugePredictionIsIndexed) {
+    const Hints hints{.prediction =
+                          "static int main(void) {}" + std::string(4 << 20, '.') + "unsigned count(long n) {}"};
+    EXPECT_TRUE(draft("Fix it.", "static int main(", "", hints).starts_with("void)"));
+    EXPECT_EQ(draft("Fix it.", "unsigned count(", "", hints), "");
+}
+
 TEST_F(Drafting, TheConstraintCutsADraftShort) {
     const std::string text = draft("call 555 0123 now", "555 01", lark_from_regex("[0-9 ]+"));
     EXPECT_TRUE(text.starts_with("23 "));
