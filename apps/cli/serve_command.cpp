@@ -68,7 +68,12 @@ int serve(const ModelFlags& model, const server::ServerOptions& options) {
         server.drain();
     });
     print_note(fmt::format("listening on {}\n", server.url()));
-    server.run(*service);
+    try {
+        server.run(*service);
+    } catch (...) {
+        StopSignal::raise_flag();  // or the stopper could not be joined
+        throw;
+    }
     StopSignal::raise_flag();
     return exit_success;
 }

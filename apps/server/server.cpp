@@ -73,13 +73,30 @@ bool stream_events(openai::JsonExchange& exchange, const Wording& wording, httpl
     return true;
 }
 
+// httplib's pool throws when it cannot grow, which would end the server. By then it has queued the connection.
+class Workers final : public httplib::TaskQueue {
+public:
+    bool enqueue(std::function<void()> work) override {
+        try {
+            return pool_.enqueue(std::move(work));
+        } catch (const std::system_error&) {
+            log(LogLevel::Warning, "a connection has to wait: " + current_error().message());
+            return true;
+        }
+    }
+    void shutdown() override { pool_.shutdown(); }
+
+private:
+    httplib::ThreadPool pool_{resident_threads, most_threads};
+};
+
 }  // namespace
 
 class Server::Routes {
 public:
     explicit Routes(ServerOptions options) : options_(std::move(options)) {
         defaults_at(Endpoint::Chat);  // a bad one is refused now, and not in every request
-        http_.new_task_queue = [] { return new httplib::ThreadPool(resident_threads, most_threads); };
+        http_.new_task_queue = [] { return new Workers; };
         // httplib's default lets a second server take the same port in silence.
         http_.set_socket_options([](socket_t socket) {
             const int yes = 1;

@@ -45,7 +45,8 @@ void with_deep_stack(std::size_t levels, const std::function<void()>& work) {
     pthread_t thread{};
     const int refused = pthread_create(&thread, &attributes, run, &job);
     pthread_attr_destroy(&attributes);
-    if (refused != 0) throw Error(ErrorCode::TooLarge, "there is not enough memory to compile the constraint");
+    if (refused != 0)
+        throw Error(ErrorCode::TooLarge, "cannot start a thread with enough memory to compile the constraint");
     pthread_join(thread, nullptr);
     if (job.failure) std::rethrow_exception(job.failure);
 }

@@ -1,6 +1,7 @@
 #include "base/error.h"
 
 #include <new>
+#include <system_error>
 #include <utility>
 
 namespace surefoot {
@@ -42,6 +43,13 @@ Error current_error() {
         return error;
     } catch (const std::bad_alloc&) {
         return {ErrorCode::Internal, "out of memory"};
+    } catch (const std::system_error& error) {
+        // This is how std::thread and std::async fail.
+        if (error.code() != std::errc::resource_unavailable_try_again) return {ErrorCode::Internal, error.what()};
+        return {ErrorCode::Internal,
+                "cannot start a thread: the process is at its limit on threads or on memory; raise that limit "
+                "(ulimit -u or -v, or the container's), or lower " +
+                    mention("threads")};
     } catch (const std::exception& error) {
         return {ErrorCode::Internal, error.what()};
     } catch (...) {

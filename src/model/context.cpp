@@ -22,6 +22,9 @@ constexpr std::size_t least_outputs = 64;
 constexpr std::size_t lasting_checkpoints = 4;
 constexpr llama_state_seq_flags partial_state = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
 
+// OpenMP keeps a team for each thread that has run a pass. This counts that thread too.
+thread_local int team_size = 1;
+
 llama_seq_id id_of(Slot slot) { return static_cast<llama_seq_id>(slot); }
 
 llama_context_params params_for(const Decoder::Shape& shape, int threads) {
@@ -30,7 +33,7 @@ llama_context_params params_for(const Decoder::Shape& shape, int threads) {
     params.n_batch = params.n_ubatch = static_cast<std::uint32_t>(shape.batch);
     params.n_seq_max = static_cast<std::uint32_t>(shape.slots);
     params.n_outputs_max = static_cast<std::uint32_t>(shape.outputs);
-    params.n_threads = params.n_threads_batch = threads > 0 ? threads : usable_cores();
+    params.n_threads = params.n_threads_batch = threads;
     params.kv_unified = true;
     params.swa_full = false;
     params.no_perf = true;
@@ -55,7 +58,10 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
     shape_.recurrent = llama_model_is_recurrent(model_->handle()) || llama_model_is_hybrid(model_->handle());
     shape_.needs_checkpoints = shape_.recurrent || window_ > 0;
 
-    llama_context_params params = params_for(shape_, options.threads);
+    if (options_.threads <= 0) options_.threads = usable_cores();
+    require_threads(options_.threads - team_size);
+
+    llama_context_params params = params_for(shape_, options_.threads);
     if (const kernels::InstructionSet* set = model_->instruction_set()) {
         dispatcher_ = std::make_shared<kernels::Dispatcher>(*set, params);
     }
@@ -89,6 +95,8 @@ void Context::check(std::span<const Input> batch) const {
 
 bool Context::forward(std::span<const Input> batch) {
     check(batch);
+    if (options_.threads > team_size) require_threads(options_.threads - team_size);
+    team_size = std::max(team_size, options_.threads);
     const std::size_t size = batch.size();
     Tokens batch_tokens(size);
     std::vector<llama_pos> positions(size);

@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <exception>
@@ -11,6 +12,7 @@
 #include <llama.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "kernels/instruction_set.h"
 #include "kernels/weight_buffer.h"
 #include "model/backend.h"
@@ -21,6 +23,20 @@ namespace {
 
 Error load_error(ErrorCode code, const std::filesystem::path& path, std::string_view reason) {
     return {code, fmt::format("cannot load the model {}: {}", path.string(), reason)};
+}
+
+// llama.cpp tells the cause of a failure only in words.
+Error failure_to_load(const std::filesystem::path& path, std::string_view verdict, std::string_view reason) {
+    constexpr std::array signs{"bad_alloc", "to allocate", "Cannot allocate memory", "out of memory",
+                               "mem_buffer != NULL"};
+    if (std::ranges::none_of(signs, [&](const char* sign) { return contains(reason, sign); }))
+        return load_error(ErrorCode::InvalidModel, path,
+                          verdict.empty() ? std::string(reason) : fmt::format("{} ({})", verdict, reason));
+    return load_error(
+        ErrorCode::TooLarge, path,
+        fmt::format("there is not enough memory ({}); free some, raise the process's limit, or use a smaller "
+                    "model or quantization",
+                    reason));
 }
 
 void require_gguf(const std::filesystem::path& path) {
@@ -65,12 +81,12 @@ std::shared_ptr<llama_model> load(const std::filesystem::path& path, llama_model
         model = llama_model_load_from_file(path.c_str(), params);
         reason = take_backend_errors();
     } catch (const std::exception& error) {
-        reason = error.what();
+        reason = take_backend_errors();
+        reason += (reason.empty() ? "" : "; ") + std::string(error.what());
     }
     if (model == nullptr) {
         if (progress.stopped) std::rethrow_exception(progress.stopped);
-        throw load_error(ErrorCode::InvalidModel, path,
-                         fmt::format("it is truncated, damaged or of an unknown kind ({})", reason));
+        throw failure_to_load(path, "it is truncated, damaged or of an unknown kind", reason);
     }
     return {model, llama_model_free};
 }
@@ -92,7 +108,7 @@ std::shared_ptr<const Vocabulary> vocabulary_of(const std::shared_ptr<llama_mode
     try {
         return read_vocabulary(model);
     } catch (const std::exception& error) {
-        throw load_error(ErrorCode::InvalidModel, path, error.what());
+        throw failure_to_load(path, "", error.what());
     }
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -45,7 +46,10 @@ def test_every_answer_is_valid_or_honestly_unfinished(surefoot, model, shared, n
     assert tokens / steps > 1.3
 
 
-def test_speculation_company_and_the_cache_change_no_byte(surefoot, model, shared):
+@pytest.mark.skipif(
+    not {"avx2", "fma"} <= set(Path("/proc/cpuinfo").read_text().split()), reason="there are no kernels for this CPU"
+)
+def test_speculation_batching_and_the_cache_change_no_byte(surefoot, model, shared):
     sample = [request for name in ("extraction", "tool_calls", "free_text") for request in read(shared, name)[:2]]
     requests = [
         request | {"body": request["body"] | sampling | {"max_tokens": 40}}
@@ -55,8 +59,7 @@ def test_speculation_company_and_the_cache_change_no_byte(surefoot, model, share
 
     def messages(requests, *options):
         results, invariant = answer(surefoot, model, requests, *options)
-        if not invariant:
-            pytest.skip("this CPU has no batch-invariant kernels")
+        assert invariant
         found = [result["response"]["choices"][0]["message"] for result in results]
         return [(m["content"], [call["function"] for call in m.get("tool_calls", [])]) for m in found]
 

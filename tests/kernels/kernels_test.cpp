@@ -2,10 +2,13 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <fstream>
 #include <functional>
+#include <iterator>
 #include <limits>
 #include <numeric>
 #include <random>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -41,6 +44,13 @@ ggml_type type_named(std::string_view name) {
     int type = 0;
     while (ggml_type_name(static_cast<ggml_type>(type)) != name) ++type;
     return static_cast<ggml_type>(type);
+}
+
+// The tests of kernels and of batch invariance skip on a CPU without kernels. This keeps them from skipping elsewhere.
+TEST(InstructionSets, ThereIsOneWhereTheSystemListsAvx2AndFma) {
+    std::ifstream listing("/proc/cpuinfo");
+    const std::set<std::string> words(std::istream_iterator<std::string>(listing), {});
+    EXPECT_TRUE(!supported_instruction_sets().empty() || !words.contains("avx2") || !words.contains("fma"));
 }
 
 class Kernel : public ::testing::Test {
