@@ -33,6 +33,10 @@ void require_fitting_switches(const GenerationOptions& options, bool may_call, b
                                    {options.close_json, "close_json"}}) {
         require(!on || has_text, name, "applies only to requests");
     }
+    const bool asks =
+        schema && !has_text &&
+        contains(dump_compact(std::get<SchemaRule>(options.constraint->rule).schema), R"("x-quote":true)");
+    require(!asks, "x-quote", "applies only to requests");
 }
 
 JsonRules json_rules_of(const GenerationOptions& options, const Schema& schema,

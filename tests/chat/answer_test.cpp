@@ -142,6 +142,8 @@ TEST(Switches, OneThatCouldHaveNoEffectIsRefusedByName) {
     }
     const Json tools = json(R"([{"function": {"name": "f"}}])");
     EXPECT_ERROR(compiled(booking({{"field_details", true}, {"tools", tools}})), Unsupported, "field_details");
+    const GenerationOptions without_text{.constraint = Constraint{SchemaRule{json(R"({"x-quote": true})")}}};
+    EXPECT_ERROR(RequestCompiler(chat_vocabulary(), {}, 4096).compile(without_text), Unsupported, "x-quote");
     EXPECT_TRUE(compiled(booking()).json->null_guesses);
     EXPECT_FALSE(compiled(booking({{"null_guesses", false}})).json->null_guesses);
 }
