@@ -62,7 +62,7 @@ Json ChatTemplate::fit(Json messages, const Json& tools, Native native) const {
     const format::CallSyntax& calls = analysis_.format.calls;
     if (!calls.separator) messages = with_single_calls(messages);
     if (!native.calls) messages = with_calls_as_text(std::move(messages), calls);
-    if (!native.results) messages = with_results_as_text(messages);
+    if (!native.results) messages = with_results_as_text(messages, !tools.empty());
     return native.tools ? messages : with_tools_as_text(std::move(messages), tools, calls);
 }
 

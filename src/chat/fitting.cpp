@@ -86,18 +86,17 @@ Json with_calls_as_text(Json messages, const format::CallSyntax& syntax) {
     return messages;
 }
 
-Json with_results_as_text(const Json& messages) {
+Json with_results_as_text(const Json& messages, bool may_call) {
+    // With no request, a model that was not trained on results repeats its call. With one after them, it echoes that.
+    const char* request = may_call ? "Use this result to answer me in plain words, or make the next call." : "";
     Json result = Json::array();
     for (std::size_t i = 0; i < messages.size(); ++i) {
         if (messages[i]["role"] != "tool") {
             result.push_back(messages[i]);
             continue;
         }
-        if (i == 0 || messages[i - 1]["role"] != "tool") result.push_back({{"role", "user"}, {"content", ""}});
+        if (i == 0 || messages[i - 1]["role"] != "tool") result.push_back({{"role", "user"}, {"content", request}});
         append_content(result.back(), "\n", write_result(messages[i]));
-        if (i + 1 == messages.size() || messages[i + 1]["role"] != "tool")
-            append_content(result.back(), "\n",
-                           "If that is enough, tell me the answer in plain words. If not, make the next call.");
     }
     return result;
 }

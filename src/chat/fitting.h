@@ -10,7 +10,7 @@ namespace surefoot {
 // templates get it.
 Json with_tools_as_text(Json messages, const Json& tools, const format::CallSyntax& syntax);
 Json with_calls_as_text(Json messages, const format::CallSyntax& syntax);
-Json with_results_as_text(const Json& messages);
+Json with_results_as_text(const Json& messages, bool may_call);
 
 // A thought at the start of an assistant's text becomes its reasoning.
 Json with_thoughts_apart(Json messages, const format::ThoughtSyntax& thought);

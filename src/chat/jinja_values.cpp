@@ -14,6 +14,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "chat/markup.h"
 
 namespace surefoot {
 namespace {
@@ -61,7 +62,9 @@ struct ValueWriter {
     std::string colon = ": ";
 
     std::string string(const std::string& text) const {
-        return python ? python_repr(text) : Json(text).dump(-1, ' ', only_ascii, Json::error_handler_t::replace);
+        if (python) return python_repr(text);
+        std::string json = Json(text).dump(-1, ' ', only_ascii, Json::error_handler_t::replace);
+        return only_ascii ? with_shields_unescaped(std::move(json)) : json;
     }
 
     std::string write(const jinja::value& value, std::size_t depth = 0) const {

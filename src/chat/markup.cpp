@@ -1,5 +1,7 @@
 #include "chat/markup.h"
 
+#include <utility>
+
 #include "base/json.h"
 #include "base/text.h"
 
@@ -42,6 +44,19 @@ Json shield_json(const Json& value, const Vocabulary& vocabulary) {
         }
     }
     return result;
+}
+
+std::string with_shields_unescaped(std::string json) {
+    for (const auto& [escaped, mark] : {std::pair(R"(\ufdd0\ufdd1)", for_itself), {R"(\ufdd0\ufdd2)", for_nothing}}) {
+        std::string result;
+        std::size_t from = 0;
+        for (std::size_t at = 0; (at = json.find(escaped, from)) != std::string::npos;) {
+            result.append(json, from, at - from).append(escape).append(mark);
+            from = at + std::string_view(escaped).size();
+        }
+        json = result.append(json, from);
+    }
+    return json;
 }
 
 Tokens encode_more_markup(std::string_view text, const Vocabulary& vocabulary, bool at_start) {

@@ -16,6 +16,9 @@ std::string shield(std::string_view text, const Vocabulary& vocabulary);
 // Every string and key inside.
 Json shield_json(const Json& value, const Vocabulary& vocabulary);
 
+// JSON in which everything but ASCII has been escaped, with its shields as they were.
+std::string with_shields_unescaped(std::string json);
+
 // Spellings of control tokens that are not shielded become those tokens. BOS is added once, if the model wants it.
 Tokens encode_markup(std::string_view text, const Vocabulary& vocabulary);
 // The same without BOS, for text that continues a prompt. `at_start` is as for Vocabulary::Encoder.

@@ -129,10 +129,11 @@ void Guide::advance(Token token) {
     place.forced.reset();
     // A control token is text only as a marker, or where a grammar asked for it.
     const std::string& piece = vocabulary_->piece(token);
-    const bool asked_for = grammar_ && place.phase != Phase::Thinking && token != wrapping_.after;
+    const bool asked_for = grammar_ && place.phase != Phase::Thinking;
     const bool marker = (place.phase == Phase::Opening && open_.has(token)) ||
                         (place.phase == Phase::Thinking && (close_.has(token) || call_.has(token)));
-    if (!vocabulary_->is_control(token) || asked_for || marker) {
+    const bool hidden = asked_for && token == wrapping_.after;
+    if (!hidden && (!vocabulary_->is_control(token) || asked_for || marker)) {
         text_ += piece;
         marked_ += piece;
         if (marker) marked_[place.bytes] = marker_byte;

@@ -206,6 +206,21 @@ TEST(Tagged, QuotingIsRefusedByName) {
     EXPECT_ERROR(actor.perform(body_with_tool(R"({"quote": true})"), ""), Unsupported, "quote");
 }
 
+TEST(Tagged, AKeyThatSeveralAlternativesDeclareTakesTheValuesOfEach) {
+    Actor actor(own_template("xml"), tag_markers());
+    const Json body = body_with_tool("{}", R"({"oneOf": [{"properties": {"kind": {"const": "a"}}, "required": ["kind"]},
+        {"properties": {"kind": {"const": "b"}, "n": {"type": "integer"}}, "required": ["kind"]}]})");
+    EXPECT_EQ(outcome(actor, body, xml_call({{"kind", "b"}, {"n", "1"}})), R"(||{"kind": "b", "n": 1})");
+}
+
+TEST(Hermes, AReplyThatBeginsAsACallOfAKnownToolNeedsNoTags) {
+    Actor actor(own_template("hermes"), tag_markers());
+    const std::string thought = actor.signed_text("<think>Hm.</think>\n");
+    EXPECT_EQ(outcome(actor, body_with_tool(), thought + R"({"name": "write", "arguments": {"path": "a"}})"),
+              R"(Hm.||{"path": "a"})");
+    EXPECT_EQ(outcome(actor, body_with_tool(), R"({"name": "write", "age": 3})"), R"(|{"name": "write", "age": 3})");
+}
+
 TEST(WholeReply, ACallMayHaveOtherSpacingOrALeadingType) {
     Actor actor(own_template("bare"), {{"<|im_end|>"}, {"<|python_tag|>"}});
     for (const char* head : {R"({"name":"write","parameters":)", "\n{\n  \"name\": \"write\",\n  \"parameters\": ",
@@ -278,6 +293,19 @@ TEST(Markers, TheirSpellingInAReplyIsText) {
     EXPECT_EQ(outcome(actor, plain_body(), "\x01<think>a</think>b\x01</think>c"), "a</think>b|c");
 }
 
+TEST(Markers, TheirSpellingSurvivesATemplateThatEscapesIt) {
+    Actor actor("{{ messages[0].content | tojson(ensure_ascii=true) }}{# </think> #}", tag_markers());
+    const Json body = plain_body(R"({"messages": [{"role": "user", "content": "ø</think>"}]})");
+    EXPECT_EQ(actor.perform(body, "").prompt, R"("\u00f8</think>")");
+}
+
+TEST(Markers, ThoseAroundTheTextAreLeftOut) {
+    Actor actor(own_template("wrapped"), {{"<|im_end|>"}, {}, {"<|START_TEXT|>", "<|END_TEXT|>"}});
+    const std::string reply = actor.signed_text("<|START_TEXT|>42<|END_TEXT|>");
+    for (const Json& body : {plain_body(), plain_body(R"({"json_schema": {"type": "integer"}})"), body_with_tool()})
+        EXPECT_EQ(outcome(actor, body, reply), "|42");
+}
+
 TEST(Markers, AThoughtInAnEarlierAnswerIsStillAThought) {
     Actor actor(own_template("hermes"), tag_markers());
     const Json body = plain_body(R"({"messages": [{"role": "user", "content": "Hi"},
@@ -334,6 +362,15 @@ TEST(Generic, ATemplateThatKnowsToolsButIsNotUnderstoodSaysSoOnce) {
     EXPECT_EQ(std::ranges::count(log.text(), '\n'), 1);
 }
 
+TEST(Generic, NoInstructionStandsBetweenAResultAndTheReply) {
+    Actor actor("", {});
+    const Json body =
+        body_with_tool(R"({"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls":
+        [{"id": "1", "function": {"name": "write", "arguments": "{}"}}]}, {"role": "tool", "tool_call_id": "1", "content": "Ok"}]})");
+    EXPECT_TRUE(
+        actor.perform(body, "").prompt.ends_with(actor.signed_text("Ok\n```<|im_end|>\n<|im_start|>assistant\n")));
+}
+
 // The expected texts are those of Python 3.
 TEST(Jinja, WritesValuesAsPythonDoes) {
     const Json variables = json(
@@ -366,6 +403,28 @@ TEST_P(EveryKind, ARandomModelGivesValidCalls) {
         ASSERT_EQ(performance.response["choices"][0]["finish_reason"], "tool_calls") << performance.written;
         EXPECT_FALSE(schema.check(performance.message()["tool_calls"][0]["function"]["arguments"].get<std::string>()));
     }
+}
+
+TEST_P(EveryKind, MoreOfAReplyOnlyAddsToWhatWasRead) {
+    const Actor actor("",
+                      {{"<|im_end|>", "<|call|>"}, {"<|q|>", "｜ML｜", "<tool_call>", "<|channel|>", "<|message|>"}});
+    const ChatTemplate chat(own_template(GetParam()), actor.vocabulary());
+    const Json body =
+        body_with_tool("{}", R"({"properties": {"p": {"type": "string"}, "pa": {}, "path": {"type": "object"}}})");
+    const format::ReplyPlan plan(chat.reply_format(), chat.vocabulary(), tools_of(chat_request(body)),
+                                 {.wrapped = chat.reply_format().text.has_value()});
+    const Json arguments = json(R"({"path": {"k": [-1.5, null, "a\"\n"]}, "pa": true, "p": "ø\\\n</parameter>\n<b>"})");
+    const format::WrittenCall call{"write", arguments, "abcDEF123"};
+    const std::string reply = format::write_calls(chat.reply_format().calls, {&call, 1});
+    const Tokens tokens = encode_markup(reply, *chat.vocabulary());
+    std::string read;
+    for (std::size_t size = 0; size <= reply.size(); ++size) {
+        const format::Turn turn = plan.parse({std::string_view(reply).substr(0, size), tokens}, size == reply.size());
+        const std::string now = turn.calls.empty() ? "" : turn.calls[0].arguments.json;
+        ASSERT_TRUE(now.starts_with(read) && turn.text.empty()) << reply.substr(0, size);
+        read = now;
+    }
+    EXPECT_EQ(read, dump_spaced(arguments));
 }
 
 INSTANTIATE_TEST_SUITE_P(Formats, EveryKind,

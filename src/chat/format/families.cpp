@@ -16,8 +16,10 @@ CallSyntax json_objects(const std::string& before, const std::string& between, c
 }
 
 void hermes(ReplyFormat& format) {
-    if (format.calls.codec) return;
-    format.calls = json_objects("<tool_call>\n", "\n</tool_call>\n<tool_call>\n", "\n</tool_call>");
+    if (!format.calls.codec)
+        format.calls = json_objects("<tool_call>\n", "\n</tool_call>\n<tool_call>\n", "\n</tool_call>");
+    // After a thought, some models leave the tags out.
+    format.calls.bare_open = to_node(R"({"name": ")");
 }
 
 void granite_3(ReplyFormat& format) {

@@ -45,6 +45,7 @@ struct CallSyntax {
     bool whole_reply = false;
     std::optional<Node> open_after_text;  // where it differs from `open`
     std::optional<Node> short_open;       // a variation, after which `close` may be missing too
+    std::optional<Node> bare_open;        // a variation that counts only at the start of a reply, before a tool's name
     std::optional<Wrapper> preamble;      // around text before calls, where it differs from the reply's own
     bool blank_before = false;            // white space may come before `open`
     bool text_after = false;              // text may follow the calls

@@ -28,7 +28,8 @@ public:
         const Node lead = calls_.blank_before ? blank() : sequence();
         if (terms_.required) return sequence(lead, leading_calls());
         if (terms_.constrained) return sequence(lead, choice(leading_calls(), text()));
-        if (!terms_.wrapped) return calls_.whole_reply ? choice(leading_calls(), text()) : text();
+        if (!terms_.wrapped && calls_.whole_reply) return choice(leading_calls(), text());
+        if (!terms_.wrapped) return calls_.bare_open ? choice(calls_known_by_name(*calls_.bare_open), text()) : text();
         Node reply = choice(sequence(lead, leading_calls()), text());
         if (calls_.preamble) {
             const Node exit = sequence(fixed(to_node(calls_.preamble->close)), choice(leading_calls(), text()));
@@ -75,9 +76,13 @@ private:
             return sequence(any_call(usual_form(calls_.open), usual_form(calls_.call)), further_calls());
         if (!calls_.whole_reply || holds(calls_.open, Node::Kind::Opening))
             return sequence(fixed(calls_.open), any_call(sequence(), calls_.call), further_calls());
-        // It takes a tool's name to tell these from prose.
-        Node first = any_call(calls_.open, calls_.call);
-        for (Node& call : first.children) call.children[0] = node_of(Node::Kind::Opening, call.children[0]);
+        return calls_known_by_name(calls_.open);
+    }
+
+    // Calls at the start of a reply, where it takes a tool's name to tell them from prose.
+    Node calls_known_by_name(const Node& open) const {
+        Node first = any_call(open, calls_.call);
+        for (Node& call : first.children) call.children[0] = node_of(Node::Kind::Opening, blank(), call.children[0]);
         return sequence(std::move(first), further_calls());
     }
 

@@ -181,8 +181,13 @@ ObjectKeys ValueGrammar::keys(const Json& schema) {
         if (!branch->contains("properties")) continue;
         const Json& properties = branch->at("properties");
         for (auto property = properties.begin(); property != properties.end(); ++property) {
-            if (declared.insert(property.key()).second && *property != false)
-                keys.properties.push_back({property.key(), &*property});
+            if (declared.insert(property.key()).second) {
+                if (*property != false) keys.properties.push_back({property.key(), &*property});
+            } else if (chooses) {
+                const auto known = std::ranges::find(keys.properties, property.key(), &ObjectKeys::Property::key);
+                if (known == keys.properties.end() || *known->schema == *property) continue;
+                known->schema = &unions_.emplace_back(Json{{"anyOf", Json::array({*known->schema, *property})}});
+            }
         }
     }
     const auto rule = schema.find("additionalProperties");

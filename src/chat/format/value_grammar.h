@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -97,6 +98,7 @@ private:
     SchemaOptions options_;
     LarkWriter& lark_;
     std::map<const Json*, std::string> rules_;
+    std::deque<Json> unions_;  // for keys that several alternatives declare
     bool exact_ = true;
 };
 
