@@ -140,7 +140,7 @@ Json with_short_ids(Json messages) {
     return with_ids(std::move(messages), [](const Json& call, std::size_t number) {
         // An id that ends in the model's own is given back as the model wrote it.
         const auto& id = call["id"].get_ref<const std::string&>();
-        const std::string own = id.substr(id.rfind('_') + 1);
+        std::string own = id.substr(id.rfind('_') + 1);
         const auto is_plain = [](char byte) {
             return is_digit(byte) || is_upper(byte) || (byte >= 'a' && byte <= 'z');
         };

@@ -57,7 +57,7 @@ void expect_every_tag_with_its_span(const std::string& text, const Record& recor
     ASSERT_EQ(record.fields.size(), value["tags"].size());
     for (const FieldDetail& field : record.fields) {
         ASSERT_TRUE(field.span) << field.pointer;
-        EXPECT_EQ(passage(text, *field.span), value[Json::json_pointer(field.pointer)]);
+        EXPECT_EQ(passage(text, *field.span), value[Json::json_pointer(field.pointer)].get<std::string>());
     }
 }
 
