@@ -94,7 +94,10 @@ std::string ChatTemplate::with_turn_opened(std::string prompt, const Json& messa
 
 std::string ChatTemplate::render(const Json& messages, const Tools& tools, const Json& variables) const {
     const std::optional<format::ThoughtSyntax>& thought = analysis_.format.thought;
-    const Json given = shield_json(thought ? with_thoughts_apart(messages, *thought) : messages, *vocabulary_);
+    const Abilities& shows = renderer_.abilities();
+    Json given =
+        shield_json(thought && shows.thoughts ? with_thoughts_apart(messages, *thought) : messages, *vocabulary_);
+    if (thought && !shows.thoughts) given = with_thoughts_marked(std::move(given), *thought, *vocabulary_);
     const Json values = shield_json(variables, *vocabulary_);
     Json listed = Json::array();
     if (tools.shown) {
@@ -107,7 +110,6 @@ std::string ChatTemplate::render(const Json& messages, const Tools& tools, const
         }
     }
 
-    const Abilities& shows = renderer_.abilities();
     Native native{analysis_.native && shows.tools, analysis_.writes_calls, analysis_.native && shows.results};
     std::string prompt = try_roles(fit(given, listed, native), native.tools ? listed : Json(), values);
     if (!prompt.empty()) return with_turn_opened(std::move(prompt), given);

@@ -10,6 +10,8 @@
 #include <fmt/core.h>
 
 #include "base/json.h"
+#include "base/text.h"
+#include "chat/markup.h"
 
 namespace surefoot {
 namespace {
@@ -111,6 +113,19 @@ Json with_thoughts_apart(Json messages, const format::ThoughtSyntax& thought) {
         message["reasoning_content"] = trim(std::string_view(text).substr(0, close).substr(thought.open.size()));
     }
     return messages;
+}
+
+Json with_thoughts_marked(Json shielded, const format::ThoughtSyntax& thought, const Vocabulary& vocabulary) {
+    const std::string open = shield(thought.open, vocabulary);
+    const std::string close = shield(thought.close, vocabulary);
+    for (Json& message : shielded) {
+        auto& text = message["content"].get_ref<std::string&>();
+        const std::size_t end = text.find(close);
+        if (message["role"] != "assistant" || !trim_left(text).starts_with(open) || end == std::string::npos) continue;
+        text.replace(end, close.size(), thought.close);
+        text.replace(text.find(open), open.size(), thought.open);
+    }
+    return shielded;
 }
 
 Json with_single_calls(const Json& messages) {

@@ -15,6 +15,9 @@ Json with_results_as_text(const Json& messages, bool may_call);
 // A thought at the start of an assistant's text becomes its reasoning.
 Json with_thoughts_apart(Json messages, const format::ThoughtSyntax& thought);
 
+// For a template that has no field for one: the markers of such a thought lose their shields.
+Json with_thoughts_marked(Json shielded, const format::ThoughtSyntax& thought, const Vocabulary& vocabulary);
+
 // One message for each call, each followed by its result.
 Json with_single_calls(const Json& messages);
 

@@ -88,7 +88,8 @@ void Renderer::find_thought_field() {
     };
     for (const char* name : {"reasoning_content", "reasoning", "thinking", "tool_plan", "", "reasoning_content"}) {
         thought_field_ = name;
-        if (works(calling, true) || works(answering, false)) break;
+        abilities_.thoughts = works(calling, true) || works(answering, false);
+        if (abilities_.thoughts) break;
     }
     if (!works(calling, true)) return;
     calling[1]["content"] = probe::text;

@@ -18,6 +18,7 @@ struct Abilities {
     bool late_system = true;
     bool tools = true;
     bool results = true;
+    bool thoughts = false;
     bool thinking_switch = true;  // `enable_thinking` changes the prompt
 };
 

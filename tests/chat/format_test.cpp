@@ -311,6 +311,8 @@ TEST(Markers, AThoughtInAnEarlierAnswerIsStillAThought) {
     const Json body = plain_body(R"({"messages": [{"role": "user", "content": "Hi"},
         {"role": "assistant", "content": "<think>Hm.</think> Hello."}, {"role": "user", "content": "Go on"}]})");
     EXPECT_TRUE(contains(actor.perform(body, "").prompt, "\x01<think>\nHm.\n\x01</think>\n\nHello."));
+    Actor without_a_field(template_with("", "{# <think></think> #}"), tag_markers());
+    EXPECT_TRUE(contains(without_a_field.perform(body, "").prompt, "\x01<think>Hm.\x01</think> Hello."));
 }
 
 TEST(Markers, AUserDefinedTokenCannotBeForgedAndOtherOnesStayTokens) {

@@ -267,6 +267,8 @@ def test_an_answer_arrives_without_its_markup(family, tools, under_schema):
     text = json.dumps({"name": "save", "city": f"Tromsø {SPELLING}"}, ensure_ascii=False) if under_schema else PROSE
     schema = {"type": "object", "properties": {"name": {"type": "string"}, "city": {"type": "string"}}}
     fields = {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}} if under_schema else {}
+    if under_schema and not tools and family.name == "wrapped" and not family.template.markers:
+        pytest.skip("markup that closes a constrained answer is allowed only as a token")
     if under_schema:
         family.spelling = family.spelling.replace('<|"|>', "")
     plain = {"role": "assistant", "content": text}

@@ -143,6 +143,7 @@ private:
         return first_of(node.children);
     }
 
+    // Text after calls starts a new line.
     void add_text(std::string_view text) {
         if (turn_.text.empty()) turn_.text_begin = at_;
         if (!turn_.text.empty() || !turn_.calls.empty()) text = trim_left(text);
