@@ -136,12 +136,12 @@ jinja::value jinja_value(const Json& json) {
         return std::make_shared<SpelledNumber>(json.get<double>(), json.dump());
     if (json.is_number()) return jinja::mk_val<jinja::value_int>(json.get<std::int64_t>());
     if (json.is_array()) {
-        const auto array = jinja::mk_val<jinja::value_array>();
+        auto array = jinja::mk_val<jinja::value_array>();
         for (const Json& item : json) array->push_back(jinja_value(item));
         return array;
     }
     if (!json.is_object()) return jinja::mk_val<jinja::value_none>();
-    const auto object = jinja::mk_val<jinja::value_object>();
+    auto object = jinja::mk_val<jinja::value_object>();
     for (auto member = json.begin(); member != json.end(); ++member)
         object->insert(to_valid_utf8(member.key()), jinja_value(*member));
     return object;

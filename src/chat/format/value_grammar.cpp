@@ -216,7 +216,7 @@ std::string ValueGrammar::value(const Json& schema, std::size_t depth) {
         exact_ = false;
         return value(any_value(), 0);
     }
-    const std::string name = rules_[&schema] = lark_.declare();
+    std::string name = rules_[&schema] = lark_.declare();
     const std::vector<const Json*> branches = document_.branches(schema);
     const bool plain = is_plain_union(branches);
     exact_ &= plain;
