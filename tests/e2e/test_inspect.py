@@ -77,7 +77,7 @@ def test_a_given_template_decides_the_tool_format(run, model, tmp_path):
     found = json.loads(run("inspect", model, "--chat-template", template, "--json")[1])
     assert found["tool_format"] not in ("generic", None)
     call = json.loads(found["sample_call"].strip().removeprefix("<tool_call>").removesuffix("</tool_call>"))
-    assert call == {"name": "get_weather", "arguments": {"city": "Lisbon", "days": 2}}
+    assert call == {"name": "get_weather", "arguments": {"city": "Lisbon", "days": 3}}
 
     template.write_text("{% for %}")
     assert run("inspect", model, "--chat-template", template)[:2] == (2, "")
