@@ -97,7 +97,7 @@ TEST_F(Outcomes, TheAnswerKeepsToItsSchema) {
                                                 "type": "object", "additionalProperties": false}})");
     EXPECT_EQ(run()["answer"], R"({"count": 7})");
     EXPECT_THAT(noted_, ElementsAre("a"));
-    EXPECT_THAT(prompts_[0], HasSubstr("Be brief.\n\nGive your final answer as JSON"));
+    EXPECT_THAT(prompts_[0], HasSubstr("Be brief.\n\nGive your final answer as a JSON object"));
 }
 
 TEST_F(Outcomes, WhatCannotStartIsAnErrorAndRecordsNothing) {
@@ -407,14 +407,21 @@ TEST_F(Compaction, AResultLargerThanTheContextIsCutToFit) {
 }
 
 TEST_F(Compaction, AReplyThatFillsTheContextIsTriedAgainWithMoreRoom) {
-    const std::string answer(850, 'x');
+    const auto counting = [](std::size_t size) {
+        std::string text;
+        for (int number = 0; text.size() < size; ++number) text += std::to_string(number) + ",";
+        return text.substr(0, size);
+    };
+    const std::string answer = counting(850);
     Texts replies = numbered_notes(3);
     replies.back() = answer;
     script(replies, 1600);
     EXPECT_EQ(run("The task.")["answer"], answer);
     EXPECT_EQ(recorded("discarded", "kind").size(), 1);
-    script({std::string(3000, 'x')}, 1400);
+    script({counting(3000)}, 1400);
     EXPECT_THAT(run("Another.")["reason"].get<std::string>(), HasSubstr("the end of the context; raise that"));
+    script({std::string(3000, 'x')}, 1400);
+    EXPECT_THAT(run("A third.")["reason"].get<std::string>(), HasSubstr("repeating itself"));
 }
 
 TEST_F(Compaction, ALongTalkKeepsItsFirstAndItsLatestTask) {
