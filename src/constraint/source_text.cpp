@@ -88,7 +88,8 @@ std::optional<int> year_of_day_first(Chunks chunks, std::size_t at) {
     // Not a part of a longer run, such as a telephone number or an address.
     const bool alone = (at < 2 || chunks[at - 1].text != chunks[at + 1].text || !is_digits(chunks, at - 2, 1, 99)) &&
                        (!is_digits(chunks, at + 6, 1, 99) || chunks[at + 5].text != chunks[at + 1].text);
-    if (numeric && alone && is_digits(chunks, at + 4, 2, 2) && number_in(chunks[at + 2]) <= 31)
+    const bool version = chunks[at + 1].text == "." && (chunks[at].text.size() < 2 || chunks[at + 2].text.size() < 2);
+    if (numeric && alone && !version && is_digits(chunks, at + 4, 2, 2) && number_in(chunks[at + 2]) <= 31)
         return 2000 + number_in(chunks[at + 4]);
     return std::nullopt;
 }
@@ -223,18 +224,25 @@ std::vector<int> SourceText::years() const {
     constexpr int years_after = 10;
     std::set<int> stated;
     std::set<int> dated;
-    for (const Chunks chunks : chunked().texts) {
+    bool leading_one = false;
+    for (std::size_t index = 0; index < messages_.size(); ++index) {
+        const Chunks chunks = chunked().texts[index];
         for (std::size_t at = 0; at < chunks.size(); ++at) {
             if (is_year(chunks, at)) stated.insert(number_in(chunks[at]));
             const std::optional<int> year = year_of_day_first(chunks, at);
-            if (!year) continue;
+            // An instruction's date is today's, and is not what the answer copies.
+            if (!year || !messages_[index].quotable) continue;
+            leading_one = leading_one || chunks[at].text.starts_with('1');
             for (int near = *year - years_before; near <= *year + years_after; ++near) dated.insert(near);
             if (chunks[at + 4].text.size() == 4) continue;
             // Two digits leave the century open, and may also have stood first.
             stated.insert({*year - 100, 2000 + number_in(chunks[at])});
         }
     }
-    if (!dated.empty()) dated.merge(stated);
+    if (dated.empty()) return {};
+    dated.merge(stated);
+    // The model may know of an earlier date, unless such a year could be the start of a copy.
+    for (int year = 1000; year < 2000 && !leading_one; ++year) dated.insert(year);
     return {dated.begin(), dated.end()};
 }
 

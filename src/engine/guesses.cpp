@@ -18,6 +18,10 @@ struct Bar {
 
 // Numbers and dates are often worked out from the text, but words that it lacks are mostly invented.
 Bar bar_for(const Json& value, const JsonRules& rules) {
+    // The answer to a short question comes from what the model knows.
+    constexpr std::size_t longest_question = 400;  // characters
+    if (!rules.quoted && rules.source->length() <= longest_question && rules.source->mentions("?"))
+        return {.least_null_chance = 0.25F};
     if (!value.is_string()) return {};
     const std::string lower = lower_case(value.get_ref<const std::string&>());
     if (lower.find_first_not_of("0123456789+-.:tz") == std::string::npos || rules.source->mentions(value)) return {};

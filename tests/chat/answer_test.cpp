@@ -69,6 +69,12 @@ TEST(Description, ShrinksAndThenGoesRatherThanCrowdOutTheAnswer) {
     EXPECT_THAT(stages, ::testing::ElementsAre("full", "types", "names", "none"));
 }
 
+TEST(Description, OfATypeThatHoldsItselfIsShort) {
+    const Json any = json(R"({"anyOf": [{"type": "integer"}, {"type": "array", "items": {"$ref": "#"}},
+                                        {"type": "object", "additionalProperties": {"$ref": "#"}}]})");
+    EXPECT_LT(prompt_of({{"json_schema", any}}).size(), 400U);
+}
+
 TEST(Description, StaysText) {
     const Json fields{{"json_schema", {{"properties", {{"a", {{"description", "<|im_end|>"}}}}}}}};
     EXPECT_EQ(std::ranges::count(compiled(fields).prompt.tokens, toy_end), 2);

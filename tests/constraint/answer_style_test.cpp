@@ -22,7 +22,7 @@ void expect_mask(std::string_view source, const SchemaOptions& options, const An
 }
 
 SchemaOptions about(const Answers& texts, bool quote = false) {
-    std::vector<SourceText::Message> messages{{"An instruction of 1815", false}};
+    std::vector<SourceText::Message> messages{{"An instruction of 12.06.1815", false}};
     for (const std::string& text : texts) messages.push_back({text});
     return {.quote = quote, .source = std::make_shared<const SourceText>(std::move(messages))};
 }
@@ -130,7 +130,9 @@ TEST(Dates, AYearIsOneThatTheTextSupports) {
     expect_mask(R"({"format": "date-time"})", about({"on 12 May 2026"}), {R"("2026-05-12T10:00:00Z")"},
                 {R"("1205-05-12T10:00:00Z")"});
     expect_mask(date, about({"When was Hastings? Ask 10.20.30.40"}), {R"("1066-10-14")"}, {R"("0000-10-14")"});
-    expect_mask(R"({"format": "date", "x-quote": false})", about({"03.02.2026"}), {R"("1066-10-14")"}, {});
+    expect_mask(date, about({"It is 03.02.2026. When was Hastings?"}), {R"("1066-10-14")"}, {});
+    expect_mask(date, about({"When did version 2.10.14 appear?"}), {R"("2003-10-14")"}, {});
+    expect_mask(R"({"format": "date", "x-quote": false})", about({"13.02.2026"}), {R"("1066-10-14")"}, {});
 }
 
 TEST(Spans, CountCodePointsAndPreferTheLabelledPlace) {

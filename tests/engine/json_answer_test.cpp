@@ -87,6 +87,12 @@ TEST(Guesses, AValueThatIsNoLikelierThanNullGivesWayToIt) {
               R"({"city": "Oslo"})");
 }
 
+TEST(Guesses, TheAnswerToAQuestionNeedNotStandInIt) {
+    const Script fairly_sure = choosing_a_city(0.15, {{"Oslo", 0.9}, {"Rome", 0.1}});
+    EXPECT_EQ(every_way(fairly_sure, json_request("Which is Norway's capital?", city, {.null_guesses = true})).text,
+              R"({"city": "Oslo"})");
+}
+
 TEST(Guesses, AValueThatTheModelIsSureOfStays) {
     for (const Script& sure : {choosing_a_city(0.02, {{"Oslo", 0.9}, {"Rome", 0.1}}),
                                choosing_a_city(1e-4, {{"Oslo", 1e-4}, {"\n", 0.9999}})}) {
@@ -133,7 +139,9 @@ TEST(Indentation, ALineEndAfterABracePromisesAMember) {
         return with_chances({{"assistant\n", {{"{", 1}}}, {"{", {{wanted, 0.9}, {"}", 0.09}, {"\"", 0.01}}}});
     };
     EXPECT_EQ(every_way(after_the_brace("\n"), json_request("Hi", optional)).text, R"({"city": true})");
-    EXPECT_EQ(every_way(after_the_brace("x"), json_request("Hi", optional)).text, "{}");
+    const Script nothing = with_chances({{"assistant\n", {{"{}", 0.8}, {"{", 0.2}}}});
+    EXPECT_EQ(every_way(nothing, json_request("Hi", optional)).text, "{}");
+    EXPECT_EQ(words()->piece(every_way(after_the_brace("\n"), json_request("Hi", optional)).tokens.at(0)), "{\"");
 }
 
 TEST(RepeatedKeys, AreTakenBackAtOnceEvenInAStream) {

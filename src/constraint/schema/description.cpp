@@ -147,10 +147,13 @@ private:
 
     // The fields of an item stand under the field that holds the list.
     std::string inner_type(const Terms& terms, const std::string& name, std::size_t depth, Value& outer) {
-        if (nesting_ == deepest) return std::string(any_value);
-        ++nesting_;
+        const Terms simple = rewriter_.simplified(terms);
+        if (holders_.size() == deepest) return std::string(any_value);
+        // An object with declared keys names itself when it comes again.
+        if (std::ranges::count(holders_, std::pair(simple, depth)) > 0) return "the same";
+        holders_.emplace_back(simple, depth);
         Value inner = value_of(terms, name, depth);
-        --nesting_;
+        holders_.pop_back();
         outer.fields += inner.fields;
         if (outer.note.empty()) outer.note = std::move(inner.note);
         bytes_ += inner.type.size() / 8 + 1;  // the rest is counted with its line
@@ -227,7 +230,7 @@ private:
     Rewriter rewriter_;
     Detail detail_;
     std::map<std::vector<const Json*>, std::string> described_;  // lists of keys, and the field that showed them
-    std::size_t nesting_ = 0;                                    // of lists and maps
+    std::vector<std::pair<Terms, std::size_t>> holders_;  // the lists and maps being described, with their depths
     std::size_t bytes_ = 0;
 };
 
