@@ -31,7 +31,8 @@ bool Renderer::shows(const Json& messages, std::string_view text, const Json& to
 void Renderer::find_content_form() {
     const auto works = [this] { return shows(Json::array({probe::user()}), probe::question, {}); };
     content_as_parts_ = !works();
-    content_as_parts_ = content_as_parts_ && works();
+    // A template that prints the list as it is does not understand it.
+    content_as_parts_ = content_as_parts_ && works() && !shows(Json::array({probe::user()}), "{'type'", {});
 }
 
 void Renderer::find_tools_variable() {

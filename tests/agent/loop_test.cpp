@@ -34,7 +34,7 @@ TEST_F(Outcomes, DoneAfterCallsWhoseResultsTheModelSaw) {
     EXPECT_EQ(outcome["answer"], "Finished.");
     EXPECT_EQ(outcome["steps"], 2);
     EXPECT_THAT(noted_, ElementsAre("a", "b"));
-    EXPECT_THAT(prompts_.back(), HasSubstr("noted a\n```\nThe function note returned:\n```\nnoted b\n```\nIf that"));
+    EXPECT_THAT(prompts_.back(), HasSubstr("noted a\n```\nThe function note returned:\n```\nnoted b\n```<|im_end|>"));
     EXPECT_THAT(recorded("", "kind"), ElementsAre("settings", "message", "message", "permission", "call", "result",
                                                   "permission", "call", "result", "message", "outcome"));
 }
