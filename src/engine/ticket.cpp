@@ -8,6 +8,10 @@ void Mailbox::put(Update update) {
     const std::scoped_lock lock(mutex_);
     open_ -= update.is_last() ? 1 : 0;
     updates_.push_back(std::move(update));
+    // Copies of an exception share its text through a count that ThreadSanitizer cannot see, so the reader gets its
+    // own.
+    if (std::optional<Error>& error = updates_.back().error)
+        error = Error(error->code(), error->message(), error->param());
     filled_.notify_one();
 }
 
