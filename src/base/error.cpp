@@ -29,8 +29,12 @@ std::string_view name_of(ErrorCode code) {
 Error::Error(ErrorCode code, const std::string& message, std::string param)
     : Error(code, Phrase(message), std::move(param)) {}
 
-Error::Error(ErrorCode code, Phrase message, std::string param)
-    : std::runtime_error(message.text()), code_(code), message_(std::move(message)), param_(std::move(param)) {}
+Error::Error(ErrorCode code, Phrase message, std::string param, std::optional<Overflow> overflow)
+    : std::runtime_error(message.text()),
+      code_(code),
+      message_(std::move(message)),
+      param_(std::move(param)),
+      overflow_(overflow) {}
 
 Error Error::at(const std::string& path, std::string_view complaint, ErrorCode code) {
     return {code, mention(path) + " " + complaint, path};

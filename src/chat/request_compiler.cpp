@@ -269,8 +269,9 @@ void RequestCompiler::require_room(std::size_t bytes) const {
     if (bytes / longest_piece_ < context_length_) return;
     throw Error(
         ErrorCode::ContextOverflow,
-        fmt::format("the prompt has {} bytes, far more than fit in the context of {} tokens; shorten the prompt", bytes,
-                    context_length_));
+        Phrase(fmt::format("the prompt has {} bytes, far more than fit in the context of {} tokens; shorten the prompt",
+                           bytes, context_length_)),
+        "", Overflow{bytes / longest_piece_, context_length_, true});
 }
 
 Tokens RequestCompiler::encode(const std::string& prompt, const Vocabulary& vocabulary) const {

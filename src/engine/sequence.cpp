@@ -42,7 +42,8 @@ Sequence::Sequence(std::shared_ptr<const Request> request, std::shared_ptr<const
                     fmt::format("the prompt has {} tokens, and the context holds {} with the answer; shorten the "
                                 "prompt, or raise ",
                                 tokens_.size(), context_length) +
-                        mention("context") + " if the model allows more");
+                        mention("context") + " if the model allows more",
+                    "", Overflow{tokens_.size(), context_length});
     }
     require_known(tokens_, *vocabulary_, "prompt");
     limit_ = std::min(request_->max_tokens, context_length - tokens_.size());

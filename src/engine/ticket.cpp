@@ -11,7 +11,7 @@ void Mailbox::put(Update update) {
     // Copies of an exception share its text through a count that ThreadSanitizer cannot see, so the reader gets its
     // own.
     if (std::optional<Error>& error = updates_.back().error)
-        error = Error(error->code(), error->message(), error->param());
+        error = Error(error->code(), error->message(), error->param(), error->overflow());
     filled_.notify_one();
 }
 

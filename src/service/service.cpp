@@ -13,7 +13,7 @@ Exchange overflowing_at(const char* path, Start start) {
         return start();
     } catch (const Error& error) {
         if (error.code() != ErrorCode::ContextOverflow) throw;
-        throw Error(error.code(), error.message(), path);
+        throw Error(error.code(), error.message(), path, error.overflow());
     }
 }
 
