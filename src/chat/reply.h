@@ -55,6 +55,7 @@ struct Finished {
     Timings timings;
     std::optional<Cut> cut;
     std::optional<std::vector<FieldDetail>> fields;  // on request, for a complete answer
+    std::string stop_string;                         // the one that ended the answer, if any did
 };
 
 struct ReplyEvent {

@@ -67,8 +67,11 @@ void ReplyReader::read_by_plan(const Update& update, ReplyEvents& events) {
 
 Finished ReplyReader::finished(const Update& update) const {
     const Timings& timings = update.timings;
-    Finished end{
-        .reason = update.finish.value_or(Finish::Stop), .timings = timings, .cut = update.cut, .fields = update.fields};
+    Finished end{.reason = update.finish.value_or(Finish::Stop),
+                 .timings = timings,
+                 .cut = update.cut,
+                 .fields = update.fields,
+                 .stop_string = update.stop_string};
     end.usage.completion_tokens = timings.predicted_n;
     if (update.choice % choices_per_prompt_ == 0) {
         end.usage.prompt_tokens = timings.prompt_n + timings.cache_n;

@@ -258,6 +258,13 @@ Update Sequence::take_update() {
                   .text = answer_.take(finished ? answer() : guide_.answer(false).substr(0, exposed_), finished),
                   .finish = finish_,
                   .cut = cut_reason_};
+    if (finished && cut_ != std::string_view::npos) {
+        // Of several that start at one place, the shortest was complete first.
+        for (const std::string& stop : request_->stop) {
+            const bool shorter = update.stop_string.empty() || stop.size() < update.stop_string.size();
+            if (shorter && guide_.answer(true).substr(cut_).starts_with(stop)) update.stop_string = stop;
+        }
+    }
     if (finish_ == Finish::Stop && request_->json && request_->json->details) {
         std::vector<std::size_t> ends;
         for (std::size_t position = 1; position <= guide_.position(); ++position)

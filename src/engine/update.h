@@ -87,6 +87,7 @@ struct Update {
     Timings timings;
     std::optional<Cut> cut;
     std::optional<std::vector<FieldDetail>> fields;  // on request, for a complete answer
+    std::string stop_string;                         // the one that ended the answer, if any did
 
     bool is_last() const { return finish || error; }
 };

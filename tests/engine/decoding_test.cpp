@@ -52,6 +52,13 @@ TEST(Decoding, AStopStringIsNeverStreamedEvenInPart) {
     EXPECT_EQ(saying("one EN", request).text, "one EN");
 }
 
+TEST(Decoding, TheStopStringThatEndedAnAnswerIsNamed) {
+    Request request = request_for("Hi");
+    request.stop = {"three", "END", "zzz"};
+    EXPECT_EQ(saying("one END three", request).last.stop_string, "END");
+    EXPECT_EQ(saying("one EN", request).last.stop_string, "");
+}
+
 TEST(Decoding, EveryChunkIsValidUtf8) {
     Request request = request_for("Hi");
     request.stream = true;
