@@ -17,7 +17,7 @@ CONFINED = {
     r"jinja/.*": {"chat"},
     r"llguidance\.h": {"constraint"},
     r"sqlite3\.h": {"agent"},
-    r"httplib\.h": {"server"},
+    r"boost/.*": {"server"},
     r"CLI/.*": {"cli"},
     r"surefoot/.*": {"capi", *PUBLIC},
 }

@@ -76,9 +76,8 @@ set_target_properties(pinned_jinja PROPERTIES UNITY_BUILD ON)
 target_link_libraries(pinned_jinja PRIVATE deps::json deps::llama)
 surefoot_headers(jinja INCLUDE ${common} LINK pinned_jinja)
 
+# For the tests' mock servers.
 add_library(pinned_httplib STATIC EXCLUDE_FROM_ALL ${SUREFOOT_LLAMA_DIR}/vendor/cpp-httplib/httplib.cpp)
-target_compile_definitions(pinned_httplib PUBLIC CPPHTTPLIB_LISTEN_BACKLOG=512
-    # Each wake-up of an idle connection holds up all of the compute threads.
-    CPPHTTPLIB_KEEPALIVE_TIMEOUT_CHECK_INTERVAL_USECOND=200000)
+target_compile_options(pinned_httplib PRIVATE -O0)
 target_link_libraries(pinned_httplib PUBLIC Threads::Threads)
 surefoot_headers(httplib INCLUDE ${SUREFOOT_LLAMA_DIR}/vendor/cpp-httplib LINK pinned_httplib)

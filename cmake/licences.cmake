@@ -20,7 +20,6 @@ function(surefoot_licence name)
 endfunction()
 
 surefoot_licence(llama.cpp ${SUREFOOT_LLAMA_DIR}/LICENSE)
-surefoot_licence(cpp-httplib ${SUREFOOT_LLAMA_DIR}/vendor/cpp-httplib/LICENSE)
 
 execute_process(
     COMMAND ${SUREFOOT_CARGO} tree --locked --edges normal,no-proc-macro --prefix none --color never

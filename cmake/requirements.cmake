@@ -33,6 +33,8 @@ find_package(SQLite3 QUIET)
 surefoot_require(SQLite3_FOUND SQLite libsqlite3-dev)
 
 if(SUREFOOT_PROGRAM)
+    find_package(Boost 1.74 QUIET CONFIG)
+    surefoot_require(Boost_FOUND "Boost 1.74 or later, for Beast" libboost-dev)
     find_package(CLI11 QUIET)
     surefoot_require(CLI11_FOUND CLI11 libcli11-dev)
     find_package(PkgConfig QUIET)

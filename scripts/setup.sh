@@ -25,6 +25,7 @@ at_least() {
     found=$("$2" --version | grep -oE '[0-9]+\.[0-9]+' | sed -n 1p) && printf '%s\n' "$1" "$found" | sort -CV
 }
 
+has_header() { c++ -E -x c++ -include "$1" /dev/null; }
 is_debian() { grep -qsx 'ID=debian' /etc/os-release; }
 is_installed() { [ "$(dpkg-query -W -f '${db:Status-Status}' "$1")" = installed ]; }
 has_certificates() { ! is_debian || is_installed ca-certificates; }
@@ -44,6 +45,7 @@ find_missing() {
     need "$rust" "Rust $rust_version or later, with Cargo ($rust_source)" at_least "$rust_version" cargo
     need ca-certificates "CA certificates" has_certificates
     need libfmt-dev "fmt" pkg-config --exists fmt
+    need libboost-dev "Boost 1.74 or later, for Beast" has_header boost/beast/version.hpp
     need libcli11-dev "CLI11" pkg-config --exists CLI11
     need libcurl4-openssl-dev "libcurl 7.85 or later" pkg-config --atleast-version 7.85 libcurl
     need libssl-dev "OpenSSL" pkg-config --exists libcrypto

@@ -362,7 +362,8 @@ private:
         command.add_option("--host", server_.host, "The address to listen on (127.0.0.1)")->check(not_empty);
         command.add_option("--port", server_.port, "0 picks a free one (8080)")->check(CLI::Range(0, 65535));
         command.add_option("--parallel", shared_parallel_, "Requests at once (4)")->check(CLI::Range(1, most_parallel));
-        command.add_option("--api-key", server_.api_key, "Require this bearer token")->check(not_empty);
+        command.add_option("--api-key", server_.api_key, "Require this key")->check(not_empty);
+        command.add_flag("--strict-fields", server_.strict_fields, "Refuse a request with any unknown field");
     }
 
     void add_compat() {

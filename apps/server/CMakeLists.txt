@@ -1,2 +1,13 @@
-surefoot_library(server SOURCES gate.cpp metrics.cpp server.cpp PUBLIC surefoot_protocol PRIVATE deps::httplib)
-target_include_directories(surefoot_server PUBLIC ${PROJECT_SOURCE_DIR}/apps)
+# Beast takes long to compile, so it has a unit of its own.
+surefoot_library(http SOURCES connection.cpp http.cpp listener.cpp PUBLIC surefoot_base PRIVATE Boost::headers)
+target_include_directories(surefoot_http PUBLIC ${PROJECT_SOURCE_DIR}/apps)
+
+surefoot_library(server
+    SOURCES
+        call.cpp
+        gate.cpp
+        metrics.cpp
+        openai_routes.cpp
+        preparation.cpp
+        server.cpp
+    PUBLIC surefoot_http surefoot_protocol)

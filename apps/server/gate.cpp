@@ -9,6 +9,16 @@
 #include "base/text.h"
 
 namespace surefoot::server {
+namespace {
+
+bool is_key(std::string_view given, std::string_view key) {
+    unsigned difference = given.size() == key.size() ? 0 : 1;
+    for (std::size_t i = 0; i < given.size() && !key.empty(); ++i)
+        difference |= static_cast<unsigned char>(given[i] ^ key[i % key.size()]);
+    return difference == 0;
+}
+
+}  // namespace
 
 bool is_loopback(std::string_view host) {
     const std::size_t colon = host.rfind(':');
@@ -33,15 +43,19 @@ bool is_local_origin(std::string_view origin) {
     return false;
 }
 
-bool bears_key(std::string_view authorization, std::string_view key) {
+std::optional<std::string_view> foreign_header(const HttpRequest& request) {
+    if (const auto host = request.header("Host"); host && !is_loopback(*host)) return "Host";
+    if (const auto origin = request.header("Origin"); origin && !is_local_origin(*origin)) return "Origin";
+    return std::nullopt;
+}
+
+bool has_key(const HttpRequest& request, std::string_view key) {
+    if (const auto given = request.header("x-api-key"); given && is_key(*given, key)) return true;
     constexpr std::string_view scheme = "bearer ";
-    if (authorization.size() < scheme.size() || strncasecmp(authorization.data(), scheme.data(), scheme.size()) != 0)
-        return false;
-    const std::string_view given = trim_left(authorization.substr(scheme.size()));
-    unsigned difference = given.size() == key.size() ? 0 : 1;
-    for (std::size_t i = 0; i < given.size() && !key.empty(); ++i)
-        difference |= static_cast<unsigned char>(given[i] ^ key[i % key.size()]);
-    return difference == 0;
+    const std::string_view authorization = request.header("Authorization").value_or("");
+    return authorization.size() >= scheme.size() &&
+           strncasecmp(authorization.data(), scheme.data(), scheme.size()) == 0 &&
+           is_key(trim_left(authorization.substr(scheme.size())), key);
 }
 
 }  // namespace surefoot::server

@@ -1,29 +1,13 @@
-// The OpenAI-compatible HTTP server. Each connection has a thread, which parses, compiles and formats; the engine's own
-// thread only decodes.
+// The HTTP server. Each request has a thread, which parses, compiles and formats; an engine's own thread only decodes.
 #pragma once
 
 #include <memory>
 #include <string>
-#include <vector>
 
+#include "server/options.h"
 #include "service/service.h"
 
 namespace surefoot::server {
-
-// For requests that leave this number out, in place of the protocol's own default.
-struct NumberDefault {
-    std::string field;
-    Number value;
-    std::string path;  // what an error in it calls it
-};
-
-struct ServerOptions {
-    std::string host = "127.0.0.1";
-    int port = 8080;      // zero picks a free one
-    std::string api_key;  // empty for none
-    Wording wording;      // of the server's own settings, in errors
-    std::vector<NumberDefault> defaults;
-};
 
 class Server {
 public:
@@ -31,15 +15,16 @@ public:
     explicit Server(ServerOptions options);
     ~Server();
 
+    int port() const;
     std::string url() const;
-    // Serves until drain().
+    // Serves until drain(), and then until the requests under way have been answered.
     void run(Service& service);
-    // Refuses new requests, waits for those under way, and ends run(). Call it from another thread.
+    // Refuses new requests. Safe from any thread.
     void drain();
 
 private:
-    class Routes;
-    std::unique_ptr<Routes> routes_;
+    class Router;
+    std::unique_ptr<Router> router_;
 };
 
 }  // namespace surefoot::server

@@ -11,7 +11,8 @@
 
 namespace surefoot {
 
-Fields::Fields(const Json& object, std::string path) : object_(&object), path_(std::move(path)) {
+Fields::Fields(const Json& object, std::string path, UnknownFields* unknown)
+    : object_(&object), path_(std::move(path)), unknown_(unknown) {
     if (!object.is_object()) {
         throw Error(ErrorCode::InvalidInput, (path_.empty() ? "the request" : path_) + " must be a JSON object", path_);
     }
@@ -78,7 +79,7 @@ std::optional<Fields> Fields::object(std::string_view name) {
     if (value == nullptr) return std::nullopt;
     // PHP writes an empty map as an empty list.
     static const Json nothing = Json::object();
-    return Fields(value->is_array() && value->empty() ? nothing : *value, path_of(name));
+    return Fields(value->is_array() && value->empty() ? nothing : *value, path_of(name), unknown_);
 }
 
 Fields Fields::required_object(std::string_view name) {
@@ -98,7 +99,8 @@ const Json* Fields::array(std::string_view name, std::size_t most) {
 std::vector<Fields> Fields::objects(std::string_view name, std::size_t most) {
     std::vector<Fields> items;
     if (const Json* values = array(name, most)) {
-        for (const Json& value : *values) items.emplace_back(value, fmt::format("{}[{}]", path_of(name), items.size()));
+        for (const Json& value : *values)
+            items.emplace_back(value, fmt::format("{}[{}]", path_of(name), items.size()), unknown_);
     }
     return items;
 }
@@ -123,7 +125,9 @@ void Fields::refuse_others() const {
         if (!field->is_null() && std::ranges::count(known_, field.key()) == 0) {
             // The name is the user's own text, so no front end may take it for one of its settings.
             const std::string path = path_of(field.key());
-            throw Error(ErrorCode::Unsupported, path + " is not supported here; leave it out", path);
+            if (unknown_ == nullptr || unknown_->strict)
+                throw Error(ErrorCode::Unsupported, path + " is not supported here; leave it out", path);
+            unknown_->ignored.push_back(path);
         }
     }
 }

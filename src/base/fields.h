@@ -14,11 +14,18 @@
 
 namespace surefoot {
 
+// What becomes of a request's fields that nobody read.
+struct UnknownFields {
+    bool strict = true;                // they are refused
+    std::vector<std::string> ignored;  // otherwise, their paths
+};
+
 // A null counts as absent. The JSON must outlive the reader.
 class Fields {
 public:
     // `path` is the object's own name, such as "messages[2]"; it is empty for the request.
-    Fields(const Json& object, std::string path);
+    // Without `unknown`, which must outlive the reader and those that it makes, it is strict.
+    Fields(const Json& object, std::string path, UnknownFields* unknown = nullptr);
 
     const Json* find(std::string_view name);
     std::optional<std::string> text(std::string_view name);
@@ -34,7 +41,7 @@ public:
 
     // For fields that cannot change the output.
     void ignore(std::initializer_list<std::string_view> names);
-    // Throws Unsupported for the first field that was neither read nor ignored.
+    // Throws Unsupported for the first field that was neither read nor ignored, or notes it in UnknownFields.
     void refuse_others() const;
 
     const std::string& path() const { return path_; }
@@ -48,6 +55,7 @@ private:
 
     const Json* object_;
     std::string path_;
+    UnknownFields* unknown_;
     std::vector<std::string_view> known_;
 };
 

@@ -24,7 +24,31 @@ std::vector<std::string> echoes_of(const CompletionRequest& request, const Vocab
     return echoes;
 }
 
+class ChunkWriter final : public ReplyWriter {
+public:
+    explicit ChunkWriter(ResponseWriter writer) : writer_(std::move(writer)) {}
+
+    std::string events(const ReplyEvents& events, const Reply& reply) override {
+        std::string text;
+        for (const Json& chunk : writer_.chunks(events, reply)) text += server_sent_event(chunk);
+        return text;
+    }
+    std::string keep_alive() override { return ": keep-alive\n\n"; }
+    std::string closing(const Reply& /*reply*/) override { return "data: [DONE]\n\n"; }
+    std::string failure(const Error& error, const Reply& reply) override {
+        return server_sent_event({{"error", error_json(error)}}) + closing(reply);
+    }
+    Json whole(const Reply& reply) override { return writer_.whole(reply); }
+
+private:
+    ResponseWriter writer_;
+};
+
 }  // namespace
+
+WireExchange over_http(JsonExchange started) {
+    return {std::move(started.exchange), std::make_unique<ChunkWriter>(std::move(started.writer)), started.stream};
+}
 
 std::optional<std::vector<Json>> JsonExchange::next() {
     const std::optional<ReplyEvents> events = exchange.next();

@@ -6,6 +6,7 @@
 
 #include "protocol/openai_request.h"
 #include "protocol/openai_response.h"
+#include "protocol/reply_writer.h"
 #include "service/service.h"
 
 namespace surefoot::openai {
@@ -24,5 +25,8 @@ struct JsonExchange {
 // Throws Error, with the field at fault as its param. `defaults` are as for read_chat(), and OpenAI's if absent.
 JsonExchange start(Service& service, Endpoint endpoint, const Json& body, const Hooks& hooks = {},
                    std::optional<ChatRequest> defaults = std::nullopt);
+
+// The same, with its chunks as server-sent events.
+WireExchange over_http(JsonExchange started);
 
 }  // namespace surefoot::openai

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -67,6 +68,9 @@ class Server(Client):
 @contextlib.contextmanager
 def serve(surefoot, model, *options):
     with tempfile.NamedTemporaryFile() as log:
+        threads = os.environ.get("SUREFOOT_TEST_THREADS")
+        if threads and "--threads" not in options:
+            options = (*options, "--threads", threads)
         process = subprocess.Popen([surefoot, "serve", model, "--port", "0", *map(str, options)], stderr=log)
         try:
             yield Server(process, Path(log.name))

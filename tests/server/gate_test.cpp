@@ -19,10 +19,16 @@ TEST(Gate, KnowsLoopbackInEverySpellingAndNothingElse) {
 }
 
 TEST(Gate, WantsTheWholeKey) {
-    EXPECT_TRUE(bears_key("Bearer secret", "secret"));
-    EXPECT_TRUE(bears_key("bearer secret", "secret"));
-    for (const char* header : {"", "secret", "Bearer ", "Bearer secre", "Bearer secretsecret", "Bearer Secret"})
-        EXPECT_FALSE(bears_key(header, "secret")) << header;
+    const auto opens = [](const char* name, const char* value) {
+        return has_key({.headers = {{name, value}}}, "secret");
+    };
+    EXPECT_TRUE(opens("Authorization", "Bearer secret"));
+    EXPECT_TRUE(opens("authorization", "bearer secret"));
+    EXPECT_TRUE(opens("X-Api-Key", "secret"));
+    for (const char* value : {"", "secret", "Bearer ", "Bearer secre", "Bearer secretsecret", "Bearer Secret"})
+        EXPECT_FALSE(opens("Authorization", value)) << value;
+    for (const char* value : {"", "secre", "secretsecret", "Bearer secret"})
+        EXPECT_FALSE(opens("x-api-key", value)) << value;
 }
 
 }  // namespace

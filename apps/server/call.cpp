@@ -1,0 +1,110 @@
+#include "server/call.h"
+
+#include <chrono>
+#include <memory>
+
+namespace surefoot::server {
+
+HttpResponse json_response(const Json& body, int status) {
+    return {status, {{"Content-Type", "application/json"}}, dump_compact(body)};
+}
+
+Call::Call(Site& site, HttpRequest& request, std::string rest, Responder& responder,
+           std::function<void(HttpResponse&, const UnknownFields&)> finish)
+    : site_(site),
+      request_(request),
+      body_bytes_(request.body.size()),
+      rest_(std::move(rest)),
+      responder_(responder),
+      finish_(std::move(finish)),
+      unknown_{.strict = site.options.strict_fields} {}
+
+const Json& Call::body() {
+    if (body_) return *body_;
+    // Any other content type is let through, since curl calls whatever it sends a form.
+    if (request_.header("Content-Type").value_or("").starts_with("multipart/"))
+        throw Error(ErrorCode::InvalidInput, "the body must be JSON, not a form");
+    if (request_.header("Content-Encoding").value_or("identity") != "identity")
+        throw Error(ErrorCode::Unsupported, "Content-Encoding is not supported; send the body uncompressed");
+    Json parsed;
+    const auto parse = [&] { parsed = parse_json(std::exchange(request_.body, {}), "the request body"); };
+    if (body_bytes_ < Preparation::large_bytes) {
+        parse();
+    } else {
+        prepare(parse);
+    }
+    return body_.emplace(std::move(parsed));
+}
+
+std::string Call::model_name() {
+    const auto name = body().find("model");
+    return name != body().end() && name->is_string() ? name->get<std::string>() : "";
+}
+
+Service& Call::service(std::string_view /*name*/) { return *site_.service; }
+
+ChatRequest Call::with_defaults(ChatRequest request) const {
+    options().apply_defaults(request.options);
+    return request;
+}
+
+Hooks Call::hooks() const {
+    return {.abandoned = [responder = &responder_] { return responder->closed(); }};
+}
+
+void Call::prepare(const std::function<void()>& work) {
+    if (preparing_) return work();
+    preparing_ = true;
+    const std::unique_ptr<bool, void (*)(bool*)> reset(&preparing_, [](bool* flag) { *flag = false; });
+    site_.preparation.run(body_bytes_, [&] {
+        if (responder_.closed()) throw Error(ErrorCode::Network, "the client has left");
+        work();
+    });
+}
+
+void Call::reply(const std::function<WireExchange()>& start) {
+    std::unique_ptr<WireExchange> started;
+    prepare([&] {
+        started = std::make_unique<WireExchange>(start());
+        body_ = Json();
+    });
+    if (started->stream) return stream(started->exchange, *started->writer);
+    send(started->writer->whole(started->exchange.wait()));
+}
+
+void Call::stream(Exchange& exchange, ReplyWriter& writer) {
+    HttpResponse head{.headers = {{"Content-Type", std::string(writer.stream_type())},
+                                  {"Cache-Control", "no-cache"},
+                                  {"X-Accel-Buffering", "no"}}};
+    finish_(head, unknown_);
+    responder_.begin(std::move(head));
+    const auto next_due = [this] { return std::chrono::steady_clock::now() + options().keep_alive; };
+    try {
+        responder_.write(writer.opening());
+        for (auto due = next_due(); !responder_.closed();) {
+            std::string text;
+            if (exchange.wait_until(due)) {
+                const std::optional<ReplyEvents> events = exchange.next();
+                if (!events) break;
+                text = writer.events(*events, exchange.reply());
+            }
+            // An answer that is held back for the validator has steps, and still nothing to show.
+            if (text.empty() && std::chrono::steady_clock::now() < due) continue;
+            responder_.write(text.empty() ? writer.keep_alive() : text);
+            due = next_due();
+        }
+        if (!responder_.closed()) responder_.write(writer.closing(exchange.reply()));
+    } catch (...) {
+        responder_.write(writer.failure(current_error().worded(options().wording), exchange.reply()));
+    }
+    responder_.end();
+}
+
+void Call::send(const Json& body, int status) { respond(json_response(body, status)); }
+
+void Call::respond(HttpResponse response) {
+    finish_(response, unknown_);
+    responder_.send(std::move(response));
+}
+
+}  // namespace surefoot::server

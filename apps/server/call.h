@@ -1,0 +1,74 @@
+// One request, as a route sees it. It lives on the request's own thread, which may wait.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/fields.h"
+#include "base/json.h"
+#include "protocol/reply_writer.h"
+#include "server/http.h"
+#include "server/options.h"
+#include "server/preparation.h"
+#include "service/service.h"
+
+namespace surefoot::server {
+
+// What all calls share.
+struct Site {
+    ServerOptions options;
+    Preparation preparation;
+    Service* service = nullptr;
+};
+
+class Call {
+public:
+    // `finish` sees the head of the response before it goes out.
+    Call(Site& site, HttpRequest& request, std::string rest, Responder& responder,
+         std::function<void(HttpResponse&, const UnknownFields&)> finish);
+
+    const HttpRequest& request() const { return request_; }
+    const ServerOptions& options() const { return site_.options; }
+    // What the * of the route's path stands for.
+    const std::string& rest() const { return rest_; }
+    // Throws unless it is JSON. It is gone once reply() has started the request.
+    const Json& body();
+    // For the body's Fields. What they leave out is named in a header of the response.
+    UnknownFields* unknown() { return &unknown_; }
+
+    // The body's `model`, or empty.
+    std::string model_name();
+    // It stays loaded while the call lives.
+    Service& service(std::string_view name);
+    ChatRequest with_defaults(ChatRequest request) const;
+    // They cancel the request when the client leaves.
+    Hooks hooks() const;
+
+    // For work that grows with the request, such as tokenizing, but not for waiting: see Preparation. Throws, and does
+    // not run it, if the client has left.
+    void prepare(const std::function<void()>& work);
+    // Prepares a request with `start`, and answers with its reply: whole, or as a stream with keep-alives.
+    void reply(const std::function<WireExchange()>& start);
+    void send(const Json& body, int status = 200);
+    void respond(HttpResponse response);
+
+private:
+    void stream(Exchange& exchange, ReplyWriter& writer);
+
+    Site& site_;
+    HttpRequest& request_;
+    std::size_t body_bytes_;
+    std::string rest_;
+    Responder& responder_;
+    std::function<void(HttpResponse&, const UnknownFields&)> finish_;
+    UnknownFields unknown_;
+    std::optional<Json> body_;
+    bool preparing_ = false;
+};
+
+HttpResponse json_response(const Json& body, int status = 200);
+
+}  // namespace surefoot::server

@@ -1,0 +1,42 @@
+#include "server/preparation.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <future>
+
+namespace surefoot::server {
+namespace {
+
+// A thread this much nicer gets a quarter of a core that a compute thread also wants.
+constexpr int niceness = 5;
+
+}  // namespace
+
+Preparation::Preparation(std::ptrdiff_t cores)
+    : ordinary_(std::max<std::ptrdiff_t>(2, cores / 2)), large_(std::max<std::ptrdiff_t>(1, cores / 4)) {}
+
+void Preparation::run(std::size_t request_bytes, const std::function<void()>& work) {
+    const std::lock_guard place(request_bytes < large_bytes ? ordinary_ : large_);
+    // A thread cannot take its priority back, and passes it on to those that it starts, such as a new model's.
+    std::async(std::launch::async, [&] {
+#ifdef __linux__  // elsewhere it would hold for the whole process
+        [[maybe_unused]] const int level = nice(niceness);
+#endif
+        work();
+    }).get();
+}
+
+void Preparation::Lane::lock() {
+    std::unique_lock lock(mutex_);
+    const std::ptrdiff_t number = arrivals_++;
+    turn_.wait(lock, [&] { return number < places_; });
+}
+
+void Preparation::Lane::unlock() {
+    const std::scoped_lock lock(mutex_);
+    ++places_;
+    turn_.notify_all();
+}
+
+}  // namespace surefoot::server
