@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <future>
+#include <system_error>
+
+#include "base/error.h"
 
 namespace surefoot::server {
 namespace {
@@ -18,13 +21,19 @@ Preparation::Preparation(std::ptrdiff_t cores)
 
 void Preparation::run(std::size_t request_bytes, const std::function<void()>& work) {
     const std::lock_guard place(request_bytes < large_bytes ? ordinary_ : large_);
-    // A thread cannot take its priority back, and passes it on to those that it starts, such as a new model's.
-    std::async(std::launch::async, [&] {
+    std::future<void> done;
+    try {
+        // A thread cannot take its priority back, and passes it on to those that it starts, such as a new model's.
+        done = std::async(std::launch::async, [&] {
 #ifdef __linux__  // elsewhere it would hold for the whole process
-        [[maybe_unused]] const int level = nice(niceness);
+            [[maybe_unused]] const int level = nice(niceness);
 #endif
-        work();
-    }).get();
+            work();
+        });
+    } catch (const std::system_error&) {
+        throw Error(ErrorCode::Busy, current_error().message());
+    }
+    done.get();
 }
 
 void Preparation::Lane::lock() {

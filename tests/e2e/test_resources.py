@@ -4,7 +4,6 @@ import contextlib
 import os
 import shlex
 import shutil
-import socket
 import subprocess
 
 import pytest
@@ -48,13 +47,14 @@ def test_a_thread_that_cannot_start_is_named(surefoot, model, tmp_path, command,
     assert "cannot start a thread" in result.stderr
 
 
-def test_the_server_outlives_more_connections_than_it_can_start_threads_for(surefoot, model, tmp_path):
+def test_the_server_outlives_more_requests_than_it_can_start_threads_for(surefoot, model, tmp_path):
+    body = {"messages": user("Hi"), "max_tokens": 1000, "ignore_eos": True, "stream": True}
     with serve(with_room_for(12, surefoot, tmp_path), model, "--threads", 1) as server:
-        with contextlib.ExitStack() as connections:
-
-            def short_of_threads():
-                connections.enter_context(socket.create_connection(("127.0.0.1", server.port)))
-                return "cannot start a thread" in server.log.read_text()
-
-            wait_until(short_of_threads, 10)
-        assert server.call("/health")[0] == 200
+        with contextlib.ExitStack() as stack:
+            connections = (stack.enter_context(contextlib.closing(server.send(CHAT, body))) for _ in range(12))
+            responses = (connection.getresponse() for connection in connections)
+            refusal = next(response for response in responses if response.status != 200)
+            assert refusal.getheader("Retry-After")
+            assert b"cannot start a thread" in refusal.read()
+            assert server.call("/health")[0] == 200
+        wait_until(lambda: server.call(CHAT, body | {"max_tokens": 1})[0] == 200)
