@@ -66,12 +66,13 @@ class Server(Client):
 
 
 @contextlib.contextmanager
-def serve(surefoot, model, *options):
+def serve(surefoot, model, *options, launcher=()):
     with tempfile.NamedTemporaryFile() as log:
         threads = os.environ.get("SUREFOOT_TEST_THREADS")
         if threads and "--threads" not in options:
             options = (*options, "--threads", threads)
-        process = subprocess.Popen([surefoot, "serve", model, "--port", "0", *map(str, options)], stderr=log)
+        command = [*launcher, surefoot, "serve", model, "--port", "0", *map(str, options)]
+        process = subprocess.Popen(command, stderr=log)
         try:
             yield Server(process, Path(log.name))
         finally:
