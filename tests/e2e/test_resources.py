@@ -36,7 +36,7 @@ def with_room_for(threads, surefoot, folder):
     return script
 
 
-@pytest.mark.parametrize(("command", "room"), [("run", 0), ("run", 1), ("serve", 0), ("serve", 4)])
+@pytest.mark.parametrize(("command", "room"), [("run", 0), ("run", 1), ("serve", 0), ("serve", 1)])
 def test_a_thread_that_cannot_start_is_named(surefoot, model, tmp_path, command, room):
     rest = ["Hi"] if command == "run" else ["--port", "0"]
     program = with_room_for(room, surefoot, tmp_path)
