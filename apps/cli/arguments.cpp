@@ -17,14 +17,15 @@
 #include "cli/defaults.h"
 #include "cli/hub_commands.h"
 #include "cli/publisher_sampling.h"
+#include "cli/serve_command.h"
 #include "cli/session.h"
 #include "model/backend.h"
-#include "server/server.h"
 
 namespace surefoot::cli {
 namespace {
 
-constexpr const char* model_help = "A GGUF file, a folder of safetensors, or OWNER/REPO[:QUANT] on Hugging Face";
+constexpr const char* model_help =
+    "A GGUF file, a folder of safetensors, OWNER/REPO[:QUANT] on Hugging Face, or a model of Ollama's";
 constexpr int most_parallel = 64;
 
 struct NumberFlag {
@@ -97,6 +98,7 @@ public:
         if (count > 1 && std::string_view(arguments[1]) == "__complete") {
             return complete(app_, {arguments + 2, arguments + count});
         }
+        arguments_ = {arguments, static_cast<std::size_t>(count)};
         program_ = count > 0 ? arguments[0] : "surefoot";
         try {
             app_.parse(count, arguments);
@@ -111,7 +113,8 @@ public:
         defaults_.apply(app_);
         show_log(model_.verbose);
         try {
-            if (publisher_sampling_) fill_from_publisher(model_.model, request_.numbers);
+            if (publisher_sampling_ && !app_.got_subcommand("serve"))
+                fill_from_publisher(model_.model, locate_model(model_.model), request_.numbers);
             return action_();
         } catch (const Error& error) {
             const Wording request_flags{{"stop", "--stop"},
@@ -138,6 +141,10 @@ private:
 
     void add_model_flags(CLI::App& command) {
         command.add_option("MODEL", model_.model, model_help)->required();
+        add_load_flags(command);
+    }
+
+    void add_load_flags(CLI::App& command) {
         const auto add = [&](const char* name, auto& value, const char* help) {
             return command.add_option(name, value, help)->group("Model");
         };
@@ -216,7 +223,7 @@ private:
                     [this] { return pull(model_.model); })
             .add_option("MODEL", model_.model, model_help)
             ->required();
-        CLI::App& models = add_command(app_, "models", "List the stored models", list_models);
+        CLI::App& models = add_command(app_, "models", "List the stored models, and Ollama's", list_models);
         add_command(models, "rm", "Remove a stored model", [this] { return remove_model(model_.model); })
             .add_option("MODEL", model_.model, "As `models` lists it")
             ->required();
@@ -348,22 +355,32 @@ private:
     }
 
     void add_serve() {
-        CLI::App& command = add_command(app_, "serve", "Serve OpenAI's API", [this] {
-            model_.parallel = shared_parallel_;
-            server_.wording = flag_wording();
-            for (const auto& [flag, field, values] : request_.numbers) {
-                if (!values.empty()) server_.defaults.push_back({field, number_of(flag, values.back()), flag});
-            }
-            return serve(model_, server_);
+        CLI::App& command = add_command(app_, "serve", "Serve models over HTTP", [this] {
+            return serve(serve_, defaults_.configuration(), [this](const std::string& name) { return served(name); });
         });
-        add_model_flags(command);
+        command.add_option("MODEL", serve_.models, std::string(model_help) + "; configured aliases are served too")
+            ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+        add_load_flags(command);
         add_publisher_flag(command);
         const auto not_empty = [](const std::string& value) { return value.empty() ? "it is empty" : ""; };
-        command.add_option("--host", server_.host, "The address to listen on (127.0.0.1)")->check(not_empty);
-        command.add_option("--port", server_.port, "0 picks a free one (8080)")->check(CLI::Range(0, 65535));
-        command.add_option("--parallel", shared_parallel_, "Requests at once (4)")->check(CLI::Range(1, most_parallel));
-        command.add_option("--api-key", server_.api_key, "Require this key")->check(not_empty);
-        command.add_flag("--strict-fields", server_.strict_fields, "Refuse a request with any unknown field");
+        command.add_option("--host", serve_.server.host, "The address to listen on (127.0.0.1)")->check(not_empty);
+        command.add_option("--port", serve_.server.port, "0 picks a free one (8080)")->check(CLI::Range(0, 65535));
+        command.add_option("--parallel", shared_parallel_, "Requests at once, for each model (4)")
+            ->check(CLI::Range(1, most_parallel));
+        command.add_option("--memory", serve_.memory, "For all loaded models, such as 6GB (80% of the machine's)")
+            ->type_name("SIZE");
+        command.add_option("--api-key", serve_.server.api_key, "Require this key")->check(not_empty);
+        command.add_flag("--strict-fields", serve_.server.strict_fields, "Refuse a request with any unknown field");
+    }
+
+    // The same command line, with the defaults that one of its models has.
+    ServedModel served(const std::string& name) const {
+        CommandLine own;
+        own.app_.parse(static_cast<int>(arguments_.size()), arguments_.data());
+        own.defaults_.apply(own.app_, defaults_, name);
+        own.model_.model = defaults_.configuration().model_named(name);
+        own.model_.parallel = own.shared_parallel_;
+        return {own.model_, own.publisher_sampling_, own.request_.numbers};
     }
 
     void add_compat() {
@@ -409,6 +426,7 @@ private:
     CLI::App app_{"Structured output and tool calls from a local model.", "surefoot"};
     Defaults defaults_;
     std::function<int()> action_;
+    std::span<const char* const> arguments_;
     std::string program_;
     ModelFlags model_;
     RequestFlags request_;
@@ -422,7 +440,7 @@ private:
     std::vector<std::string> instances_;
     bool raw_ = false;
     bool publisher_sampling_ = false;
-    server::ServerOptions server_;
+    ServeFlags serve_;
     std::size_t shared_parallel_ = 4;
     bench::Options bench_;
 };

@@ -9,9 +9,6 @@
 namespace surefoot::bench {
 struct Options;
 }
-namespace surefoot::server {
-struct ServerOptions;
-}
 
 namespace surefoot::cli {
 
@@ -29,6 +26,5 @@ int run_agent(const ModelFlags& model, const RequestFlags& request, const AgentF
 int inspect(const ModelFlags& model, bool json);
 int compat(const std::string& target, const std::string& draft, bool json);
 int run_bench(const ModelFlags& model, bench::Options options, const std::string& program);
-int serve(const ModelFlags& model, const server::ServerOptions& options);
 
 }  // namespace surefoot::cli

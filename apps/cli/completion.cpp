@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/console.h"
 #include "cli/defaults.h"
+#include "hub/ollama.h"
 #include "hub/settings.h"
 #include "hub/store.h"
 
@@ -77,6 +78,9 @@ std::vector<Candidate> stored_models() {
     for (const hub::StoredModel& model : hub::Store(hub::Settings::from_environment().store).list()) {
         models.push_back({model.name(), hub::spell_bytes(model.bytes)});
     }
+    for (const hub::OllamaModel& model : hub::list_ollama_models()) {
+        if (model.fault.empty()) models.push_back({model.name, hub::spell_bytes(model.bytes) + ", Ollama's"});
+    }
     return models;
 }
 
@@ -94,7 +98,7 @@ std::vector<Candidate> values_of(const CLI::Option& option) {
 
 bool may_be_file(const CLI::Option& option) {
     const std::string type = option.get_type_name();
-    return type != "N" && !contains(type, "{") && !contains(type, "INT") && !contains(type, "FLOAT");
+    return type != "N" && type != "SIZE" && !contains(type, "{") && !contains(type, "INT") && !contains(type, "FLOAT");
 }
 
 }  // namespace

@@ -199,6 +199,16 @@ std::string Configuration::model_named(const std::string& name) const {
     return alias == models_.end() ? name : alias->second;
 }
 
+std::vector<std::string> Configuration::aliases() const {
+    std::vector<std::string> names;
+    for (const auto& [alias, model] : models_) names.push_back(alias);
+    return names;
+}
+
+std::string Configuration::origin_in(const std::string& alias, const std::string& key) const {
+    return aliases_.contains(alias) && aliases_.at(alias).contains(key) ? aliases_.at(alias).at(key).origin : "";
+}
+
 std::optional<Default> Configuration::find(const Setting& setting, const std::string& model) const {
     std::optional<Default> found = from_environment(setting);
     const auto look = [&](const std::map<std::string, Scope>& scopes, const std::string& name) {

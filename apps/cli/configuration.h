@@ -43,6 +43,10 @@ public:
     // What an alias stands for, or else the name itself.
     std::string model_named(const std::string& name) const;
 
+    std::vector<std::string> aliases() const;
+    // Where the alias itself sets this key; empty if it does not.
+    std::string origin_in(const std::string& alias, const std::string& key) const;
+
     // The first of: the variable, the alias `model`, the command's section, the top of the file. All of them for a flag
     // that accumulates.
     std::optional<Default> find(const Setting& setting, const std::string& model) const;

@@ -54,6 +54,7 @@ const Wording& flag_wording() {
                                  {"chat_template", "--chat-template"},
                                  {"draft_anyway", "--draft-anyway"},
                                  {"speculate", "--speculate"},
+                                 {"memory", "--memory"},
                                  {"allow", "--allow"}};
     return wording;
 }

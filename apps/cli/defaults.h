@@ -21,7 +21,8 @@ inline bool names_model(const CLI::Option* option) {
     return name == "MODEL" || name == "TARGET" || name == "DRAFT";
 }
 
-// An option's type name says what it holds: FILE or FOLDER a path, MODEL a model, N, S or a numeric type a number.
+// An option's type name says what it holds: FILE or FOLDER a path, MODEL a model, N, S, SIZE or a numeric type a
+// number.
 class Defaults {
 public:
     // Adds --config to the commands that it can affect. Call it once they all have their options.
@@ -38,6 +39,14 @@ public:
         apply_below(app);
     }
 
+    // The same for one model of a command that takes several, with the configuration that `first` has read.
+    void apply(const CLI::App& app, const Defaults& first, const std::string& model) {
+        configuration_ = first.configuration_;
+        model_ = model;
+        apply(app);
+    }
+
+    const Configuration& configuration() const { return *configuration_; }
     void hide_from_children() const { configuration_->hide_from_children(); }
 
     // The flags that got their values here.
@@ -59,7 +68,7 @@ private:
         const std::string type = option.get_type_name().substr(0, option.get_type_name().find(':'));
         Setting setting{command, option.get_lnames().front()};
         if (option.get_expected_min() == 0) setting.kind = Setting::Kind::Switch;
-        for (const char* number : {"N", "S", "INT", "UINT", "FLOAT"}) {
+        for (const char* number : {"N", "S", "SIZE", "INT", "UINT", "FLOAT"}) {
             if (type == number) setting.kind = Setting::Kind::Number;
         }
         if (type == "FILE" || type == "FOLDER") setting.kind = Setting::Kind::Path;
@@ -110,10 +119,13 @@ private:
 
     void apply_to(CLI::App& command) {
         const CLI::Option* model = command.get_option_no_throw("MODEL");
-        const std::string alias = model != nullptr && model->count() > 0 ? model->results().back() : "";
+        const std::string alias =
+            model_.value_or(model != nullptr && model->count() == 1 ? model->results().back() : "");
         for (CLI::Option* option : command.get_options()) {
             if (settings_.contains(option)) fill(*option, settings_.at(option), alias);
-            if (names_model(option) && option->count() > 0) {
+            // Several models keep their aliases, under which they are served.
+            const bool several = option->get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll;
+            if (names_model(option) && option->count() > 0 && !several) {
                 const std::string name = configuration_->model_named(option->results().back());
                 option->clear();
                 option->add_result(name)->run_callback();
@@ -134,6 +146,7 @@ private:
     }
 
     std::optional<std::string> file_;
+    std::optional<std::string> model_;
     std::map<const CLI::Option*, Setting> settings_;
     std::set<std::string> typed_;  // a command and its inner command may share a flag
     std::optional<Configuration> configuration_;

@@ -10,8 +10,10 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "cli/console.h"
 #include "cli/progress_bar.h"
 #include "hub/hub.h"
+#include "hub/ollama.h"
 #include "hub/settings.h"
 #include "hub/store.h"
 #include "model/model.h"
@@ -51,18 +53,30 @@ int pull(const std::string& model) {
 
 int list_models() {
     const std::vector<hub::StoredModel> models = hub::Store(hub::Settings::from_environment().store).list();
-    if (models.empty()) fmt::print(stderr, "No models yet. Try: surefoot pull HuggingFaceTB/SmolLM2-135M-Instruct\n");
+    const std::vector<hub::OllamaModel> ollamas = hub::list_ollama_models();
+    if (models.empty() && ollamas.empty())
+        fmt::print(stderr, "No models yet. Try: surefoot pull HuggingFaceTB/SmolLM2-135M-Instruct\n");
     std::size_t width = 0;
     for (const hub::StoredModel& model : models) width = std::max(width, model.name().size());
+    for (const hub::OllamaModel& model : ollamas) width = std::max(width, model.name.size());
     for (const hub::StoredModel& model : models) {
         const char* fault = model.quant.empty() ? "unfinished; pull it to go on" : "damaged; pull it again";
         fmt::print("{:<{}}  {:>6}  {}\n", model.name(), width, hub::spell_bytes(model.bytes),
                    model.whole ? model.path.c_str() : fault);
     }
+    for (const hub::OllamaModel& model : ollamas) {
+        fmt::print(
+            "{:<{}}  {:>6}  {}\n", printable(model.name), width, hub::spell_bytes(model.bytes),
+            printable(model.fault.empty() ? model.weights.string() + " (Ollama's)" : "Ollama's, but " + model.fault));
+    }
     return 0;
 }
 
 int remove_model(const std::string& model) {
+    if (const std::optional<hub::OllamaModel> ollama = hub::find_ollama_model(model)) {
+        throw Error(ErrorCode::InvalidInput,
+                    fmt::format("{0} is Ollama's, so it is left alone; `ollama rm {0}` removes it", ollama->name));
+    }
     const hub::Store store(hub::Settings::from_environment().store);
     const hub::StoredModel removed = store.remove(stored_name(store, model));
     fmt::print(stderr, "Removed {}{} ({})\n", removed.quant.empty() ? "the unfinished download of " : "",

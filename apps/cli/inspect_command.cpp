@@ -16,6 +16,7 @@
 #include "cli/publisher_sampling.h"
 #include "cli/session.h"
 #include "hub/file.h"
+#include "hub/ollama.h"
 #include "model/footprint.h"
 
 namespace surefoot::cli {
@@ -84,8 +85,10 @@ Json inspection_of(const ModelFlags& flags) {
         report[key] = nullptr;
     }
     report.update({{"sampling", Json::object()}, {"problems", Json::array()}});
-    for (const PublisherSetting& setting : publisher_settings(metadata))
+    for (const PublisherSetting& setting : publisher_settings(flags.model, metadata))
         report["sampling"][setting.field] = metadata_value(setting.value);
+    if (const std::optional<hub::OllamaModel> ollama = hub::find_ollama_model(flags.model))
+        report["ollama"] = {{"system", ollama->system}, {"unused", ollama->unused}};
 
     std::shared_ptr<const Vocabulary> vocabulary;
     try {
@@ -152,6 +155,13 @@ std::string inspection_in_words(const Json& report) {
         add("reasoning", thought.is_null() ? "none" : plain(thought["open"]) + " ... " + plain(thought["close"]));
     }
     add("sampling", sampling_in_words(report["sampling"]));
+    if (report.contains("ollama")) {
+        const Json& ollama = report["ollama"];
+        if (ollama["system"] != "") add("system message", plain(ollama["system"]));
+        if (!ollama["unused"].empty())
+            add("not used",
+                fmt::format("Ollama's {}", fmt::join(ollama["unused"].get<std::vector<std::string>>(), ", ")));
+    }
     for (const Json& problem : report["problems"]) add("problem", plain(problem));
     return text;
 }

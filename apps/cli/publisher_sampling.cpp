@@ -7,12 +7,13 @@
 
 #include "base/log.h"
 #include "cli/console.h"
-#include "cli/hub_commands.h"
+#include "hub/ollama.h"
 #include "model/model.h"
 
 namespace surefoot::cli {
 
-std::vector<PublisherSetting> publisher_settings(const std::map<std::string, std::string>& metadata) {
+std::vector<PublisherSetting> publisher_settings(const std::string& model,
+                                                 const std::map<std::string, std::string>& metadata) {
     constexpr std::string_view prefix = "general.sampling.";
     const std::map<std::string, std::string> fields = {{"temp", "temperature"},
                                                        {"top_k", "top_k"},
@@ -27,11 +28,18 @@ std::vector<PublisherSetting> publisher_settings(const std::map<std::string, std
         const bool supported = fields.contains(name);
         settings.push_back({key, supported ? fields.at(name) : name, value, supported});
     }
+    if (const std::optional<hub::OllamaModel> ollama = hub::find_ollama_model(model)) {
+        for (const auto& [field, value] : ollama->sampling) {
+            const PublisherSetting setting{"Ollama's parameter " + field, field, value, true};
+            std::erase_if(settings, [&](const PublisherSetting& other) { return other.field == setting.field; });
+            settings.push_back(setting);
+        }
+    }
     return settings;
 }
 
-void fill_from_publisher(const std::string& model, std::vector<RequestFlag>& numbers) {
-    const std::vector<PublisherSetting> settings = publisher_settings(metadata_of(locate_model(model)));
+void fill_from_publisher(const std::string& model, const std::string& file, std::vector<RequestFlag>& numbers) {
+    const std::vector<PublisherSetting> settings = publisher_settings(model, metadata_of(file));
     if (settings.empty()) {
         log(LogLevel::Warning, fmt::format("--publisher-sampling changes nothing: {} has no such settings", model));
     }

@@ -7,6 +7,7 @@ surefoot_library(server
         call.cpp
         gate.cpp
         metrics.cpp
+        model_routes.cpp
         openai_routes.cpp
         preparation.cpp
         server.cpp

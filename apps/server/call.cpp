@@ -3,7 +3,21 @@
 #include <chrono>
 #include <memory>
 
+#include "base/log.h"
+#include "base/text.h"
+
 namespace surefoot::server {
+namespace {
+
+// A client need not see where this machine keeps its models. The log has the whole message.
+std::string without_folders(std::string_view message) {
+    std::string shown;
+    for (const std::string_view word : split(message, ' '))
+        shown.append(word.starts_with('/') ? word.substr(word.rfind('/') + 1) : word).push_back(' ');
+    return std::string(trim(shown));
+}
+
+}  // namespace
 
 HttpResponse json_response(const Json& body, int status) {
     return {status, {{"Content-Type", "application/json"}}, dump_compact(body)};
@@ -41,10 +55,24 @@ std::string Call::model_name() {
     return name != body().end() && name->is_string() ? name->get<std::string>() : "";
 }
 
-Service& Call::service(std::string_view /*name*/) { return *site_.service; }
+const Pool::Lease& Call::lease(std::string_view name) {
+    if (lease_ && lease_->name() == pool().status(name).name) return *lease_;
+    // Either wait could be for a request that waits for this one.
+    if (lease_ || preparing_) throw Error(ErrorCode::Internal, "a route asked for a model too late");
+    try {
+        return lease_.emplace(site_.pool->acquire(name, hooks().abandoned));
+    } catch (const Error& error) {
+        if (error.param() == "model" || error.code() == ErrorCode::Busy) throw;
+        log(LogLevel::Warning, error.message());
+        throw Error(error.code(), without_folders(error.worded(options().wording).what()), "model");
+    }
+}
+
+Service& Call::service(std::string_view name) { return lease(name).service(); }
 
 ChatRequest Call::with_defaults(ChatRequest request) const {
-    options().apply_defaults(request.options);
+    if (lease_ && site_.defaults.contains(lease_->name()))
+        apply_defaults(site_.defaults.at(lease_->name()), request.options);
     return request;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,7 +14,7 @@
 #include "server/http.h"
 #include "server/options.h"
 #include "server/preparation.h"
-#include "service/service.h"
+#include "service/pool.h"
 
 namespace surefoot::server {
 
@@ -21,7 +22,8 @@ namespace surefoot::server {
 struct Site {
     ServerOptions options;
     Preparation preparation;
-    Service* service = nullptr;
+    Pool* pool = nullptr;
+    std::map<std::string, NumberDefaults> defaults;  // by model
 };
 
 class Call {
@@ -41,8 +43,13 @@ public:
 
     // The body's `model`, or empty.
     std::string model_name();
-    // It stays loaded while the call lives.
+    // For list(), status() and budget(), none of which loads a model or waits.
+    const Pool& pool() const { return *site_.pool; }
+    // Waits until the model is loaded or the client leaves, so never ask first inside prepare() or reply(). It stays
+    // loaded while the call lives, and a call has only one. Throws what Pool::acquire() throws.
+    const Pool::Lease& lease(std::string_view name);
     Service& service(std::string_view name);
+    // With the defaults of the model that the call has.
     ChatRequest with_defaults(ChatRequest request) const;
     // They cancel the request when the client leaves.
     Hooks hooks() const;
@@ -66,6 +73,7 @@ private:
     std::function<void(HttpResponse&, const UnknownFields&)> finish_;
     UnknownFields unknown_;
     std::optional<Json> body_;
+    std::optional<Pool::Lease> lease_;
     bool preparing_ = false;
 };
 

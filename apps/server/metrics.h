@@ -5,10 +5,11 @@
 #include <map>
 #include <string>
 
-#include "engine/engine.h"
+#include "service/pool.h"
 
 namespace surefoot::server {
 
-std::string metrics_text(const EngineStats& stats, const std::map<int, std::size_t>& responses_by_status);
+// surefoot_NAME is of all models together, and surefoot_model_NAME of each.
+std::string metrics_text(const Pool& pool, const std::map<int, std::size_t>& responses_by_status);
 
 }  // namespace surefoot::server

@@ -18,20 +18,21 @@ struct NumberDefault {
     std::string path;  // what an error in it calls it
 };
 
+using NumberDefaults = std::vector<NumberDefault>;
+
+// Throws InvalidInput for a default that is out of range.
+inline void apply_defaults(const NumberDefaults& defaults, GenerationOptions& options) {
+    for (const auto& [field, value, path] : defaults) set_number(options, field, value, path);
+}
+
 struct ServerOptions {
     std::string host = "127.0.0.1";
     int port = 8080;             // zero picks a free one
     std::string api_key;         // empty for none
     bool strict_fields = false;  // every unknown field is refused
     Wording wording;             // of the server's own settings, in errors
-    std::vector<NumberDefault> defaults;
     HttpLimits limits;
     std::chrono::milliseconds keep_alive = std::chrono::seconds(2);  // the longest silence in a stream
-
-    // Throws InvalidInput for a default that is out of range.
-    void apply_defaults(GenerationOptions& options) const {
-        for (const auto& [field, value, path] : defaults) set_number(options, field, value, path);
-    }
 };
 
 }  // namespace surefoot::server

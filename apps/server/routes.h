@@ -24,6 +24,7 @@ struct Route {
 };
 
 Json openai_error(int status, const Error& error);
+std::vector<Route> model_routes();
 std::vector<Route> openai_routes();
 
 }  // namespace surefoot::server

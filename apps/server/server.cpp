@@ -55,10 +55,9 @@ public:
     explicit Router(ServerOptions options)
         : site_{std::move(options), Preparation(usable_cores())},
           listener_(site_.options.host, site_.options.port, site_.options.limits) {
-        GenerationOptions trial;
-        site_.options.apply_defaults(trial);  // a bad one is refused now, and not in every request
         routes_.push_back({"GET", "/metrics", openai_error, [this](Call& call) { send_metrics(call); }});
         for (const auto list : {
+                 model_routes,
                  openai_routes,
              }) {
             std::ranges::move(list(), std::back_inserter(routes_));
@@ -68,8 +67,9 @@ public:
     int port() const { return listener_.port(); }
     const std::string& host() const { return site_.options.host; }
 
-    void run(Service& service) {
-        site_.service = &service;
+    void run(Pool& pool, std::map<std::string, NumberDefaults> defaults) {
+        site_.defaults = std::move(defaults);
+        site_.pool = &pool;
         listener_.run(*this);
     }
 
@@ -198,7 +198,7 @@ private:
 
     void send_metrics(Call& call) {
         call.respond({.headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-                      .body = metrics_text(site_.service->engine().stats(), responses())});
+                      .body = metrics_text(*site_.pool, responses())});
     }
 
     Site site_;
@@ -222,7 +222,9 @@ std::string Server::url() const {
     return fmt::format("http://{}:{}", host.find(':') != std::string::npos ? "[" + host + "]" : host, port());
 }
 
-void Server::run(Service& service) { router_->run(service); }
+void Server::run(Pool& pool, std::map<std::string, NumberDefaults> defaults) {
+    router_->run(pool, std::move(defaults));
+}
 
 void Server::drain() { router_->drain(); }
 

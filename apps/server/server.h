@@ -1,11 +1,12 @@
 // The HTTP server. Each request has a thread, which parses, compiles and formats; an engine's own thread only decodes.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 
 #include "server/options.h"
-#include "service/service.h"
+#include "service/pool.h"
 
 namespace surefoot::server {
 
@@ -17,8 +18,8 @@ public:
 
     int port() const;
     std::string url() const;
-    // Serves until drain(), and then until the requests under way have been answered.
-    void run(Service& service);
+    // Serves until drain(), and then until the requests under way have been answered. The defaults are by model.
+    void run(Pool& pool, std::map<std::string, NumberDefaults> defaults = {});
     // Refuses new requests. Safe from any thread.
     void drain();
 

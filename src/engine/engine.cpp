@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "model/turns.h"
+
 namespace surefoot {
 namespace {
 
@@ -57,16 +59,24 @@ Ticket Engine::submit(std::vector<Request> requests, const Hooks& hooks) {
 }
 
 void Engine::run() {
-    for (;;) {
+    const auto step_if_needed = [this] {
         {
-            std::unique_lock lock(mutex_);
+            const std::scoped_lock lock(mutex_);
             stats_.running = scheduler_.running();
-            wake_.wait(lock, [this] { return closing_ || unfinished_ > 0; });
-            if (unfinished_ == 0) return;
+            if (unfinished_ == 0) return false;
             for (Job& job : arrivals_) scheduler_.add(std::move(job));
             arrivals_.clear();
         }
         scheduler_.advance();
+        return true;
+    };
+    for (;;) {
+        {
+            std::unique_lock lock(mutex_);
+            wake_.wait(lock, [this] { return closing_ || unfinished_ > 0; });
+            if (unfinished_ == 0) return;
+        }
+        take_turns(step_if_needed);
     }
 }
 

@@ -2,7 +2,7 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 
 surefoot_library(hub
     SOURCES architecture.cpp checksum.cpp file.cpp gguf_choice.cpp gpt2_family.cpp granite_family.cpp http.cpp
-            import.cpp json_file.cpp llama_family.cpp model_name.cpp pull.cpp quantization.cpp repository.cpp
+            import.cpp json_file.cpp llama_family.cpp model_name.cpp ollama.cpp pull.cpp quantization.cpp repository.cpp
             safetensors.cpp settings.cpp store.cpp tokenizer.cpp tokenizer_kind.cpp
     PUBLIC surefoot_base
     PRIVATE surefoot_model deps::llama OpenSSL::Crypto)

@@ -19,9 +19,12 @@ struct PullProgress {
 // An exception that it throws stops the pull and reaches the caller. What was downloaded is kept for the next pull.
 using PullObserver = std::function<void(const PullProgress&)>;
 
-// `name` is a file, a folder of safetensors with an optional :QUANT, or OWNER/REPO[:QUANT] on Hugging Face. A file is
-// returned as it is. Anything else is downloaded or imported once, and after that needs no network. Several threads
-// or processes may ask for the same model at once. Throws Error.
+// `name` is a file, a folder of safetensors with an optional :QUANT, OWNER/REPO[:QUANT] on Hugging Face, or a model
+// that Ollama has. That and a file are used where they are. Anything else is downloaded or imported once, and after
+// that needs no network. Several threads or processes may ask for the same model at once. Throws Error.
 std::filesystem::path resolve_model(const std::string& name, const PullObserver& observer = {});
+
+// The same, but it throws NotFound where that would download or import.
+std::filesystem::path find_model(const std::string& name);
 
 }  // namespace surefoot

@@ -98,10 +98,11 @@ ModelName parse_model_name(const std::string& text) {
         if (source.starts_with('/') || source.starts_with('.') || source.starts_with('~')) return folder(source, quant);
         if (is_repository(source)) return {ModelName::Kind::Repository, source, quant};
     }
-    throw Error(ErrorCode::InvalidInput,
-                fmt::format("\"{}\" is not a file, a folder or a Hugging Face name; write OWNER/REPO[:QUANT], as in "
-                            "HuggingFaceTB/SmolLM2-135M-Instruct",
-                            text));
+    throw Error(
+        ErrorCode::InvalidInput,
+        fmt::format("\"{}\" is not a file, a folder or a Hugging Face name; write OWNER/REPO[:QUANT], as in "
+                    "HuggingFaceTB/SmolLM2-135M-Instruct, or a name from `surefoot models`, which lists Ollama's too",
+                    text));
 }
 
 }  // namespace surefoot::hub

@@ -11,6 +11,7 @@
 #include "hub/checksum.h"
 #include "hub/gguf_choice.h"
 #include "hub/import.h"
+#include "hub/ollama.h"
 #include "hub/quantization.h"
 #include "hub/repository.h"
 #include "hub/safetensors.h"
@@ -75,7 +76,12 @@ std::string fingerprint_of(const fs::path& folder, const std::vector<std::string
     return checksum.finish();
 }
 
-fs::path pull_folder(const ModelName& name, const Store& store, const PullObserver& observer) {
+Error not_pulled(const ModelName& name) {
+    return {ErrorCode::NotFound, fmt::format("{0} is not in the store; run `surefoot pull {0}`", name.spelled())};
+}
+
+fs::path pull_folder(const ModelName& name, const Settings& settings, const Store& store,
+                     const PullObserver& observer) {
     const fs::path folder = name.source;
     if (!fs::is_directory(folder)) {
         if (const auto stored = store.find(name)) return stored->path;
@@ -92,6 +98,7 @@ fs::path pull_folder(const ModelName& name, const Store& store, const PullObserv
     const StoredModel model{name.source, quant_to_import(name), {}, fingerprint_of(folder, files)};
     const auto is_current = [&](const auto& stored) { return stored && stored->fingerprint == model.fingerprint; };
     if (const auto stored = store.find(name); is_current(stored)) return stored->path;
+    if (settings.stored_only) throw not_pulled(name);
     Store::Writer writer(store, name, observer);
     if (const auto stored = store.find(name); is_current(stored)) return stored->path;
     return import_into(writer, folder, model, false, observer);
@@ -155,6 +162,7 @@ Repository open_repository(const ModelName& name, const Settings& settings, cons
 fs::path pull_repository(const ModelName& name, const Settings& settings, const Store& store,
                          const PullObserver& observer) {
     if (const auto stored = store.find(name)) return stored->path;
+    if (settings.stored_only) throw not_pulled(name);
     const Repository repository = open_repository(name, settings, store, observer);
     const Offer offer{repository.paths()};
     const GgufModel* gguf = offer.choose(name);
@@ -176,7 +184,7 @@ fs::path pull(const ModelName& name, const Settings& settings, const PullObserve
     const PullObserver notify = observer ? observer : [](const PullProgress&) {};
     try {
         const Store store(settings.store);
-        if (name.kind == ModelName::Kind::Folder) return pull_folder(name, store, notify);
+        if (name.kind == ModelName::Kind::Folder) return pull_folder(name, settings, store, notify);
         return pull_repository(name, settings, store, notify);
     } catch (const fs::filesystem_error& error) {
         throw Error(ErrorCode::Io, fmt::format("cannot use {}: {}; SUREFOOT_MODELS sets where models are kept",
@@ -184,12 +192,16 @@ fs::path pull(const ModelName& name, const Settings& settings, const PullObserve
     }
 }
 
-}  // namespace surefoot::hub
+namespace {
 
-std::filesystem::path surefoot::resolve_model(const std::string& name, const PullObserver& observer) {
-    const hub::ModelName parsed = hub::parse_model_name(name);
-    if (parsed.kind != hub::ModelName::Kind::File)
-        return hub::pull(parsed, hub::Settings::from_environment(), observer);
+fs::path resolve(const std::string& name, bool stored_only, const PullObserver& observer) {
+    if (const std::optional<OllamaModel> model = find_ollama_model(name)) return model->weights;
+    const ModelName parsed = parse_model_name(name);
+    if (parsed.kind != ModelName::Kind::File) {
+        Settings settings = Settings::from_environment();
+        settings.stored_only = stored_only;
+        return pull(parsed, settings, observer);
+    }
     std::error_code ignored;
     if (!std::filesystem::exists(parsed.source, ignored)) {
         throw Error(ErrorCode::NotFound, "there is no model at " + parsed.source + "; check the path");
@@ -199,3 +211,12 @@ std::filesystem::path surefoot::resolve_model(const std::string& name, const Pul
     }
     return name;
 }
+
+}  // namespace
+}  // namespace surefoot::hub
+
+std::filesystem::path surefoot::resolve_model(const std::string& name, const PullObserver& observer) {
+    return hub::resolve(name, false, observer);
+}
+
+std::filesystem::path surefoot::find_model(const std::string& name) { return hub::resolve(name, true, {}); }

@@ -15,6 +15,7 @@ struct Settings {
     std::string endpoint;
     std::string token;
     bool offline = false;
+    bool stored_only = false;                  // nothing is downloaded or imported
     std::chrono::seconds listing_timeout{30};  // the longest silence while connecting or listing
     std::chrono::seconds download_timeout{30};
     std::chrono::milliseconds retry_pause{500};  // doubles with each attempt that brings no new byte

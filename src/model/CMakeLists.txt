@@ -1,5 +1,6 @@
 surefoot_library(model
-    SOURCES backend.cpp context.cpp cores.cpp footprint.cpp llama_vocabulary.cpp model.cpp prefill.cpp vocabulary.cpp
+    SOURCES backend.cpp cgroup.cpp context.cpp cores.cpp footprint.cpp llama_vocabulary.cpp memory.cpp model.cpp
+            prefill.cpp turns.cpp vocabulary.cpp
     PUBLIC surefoot_base
     PRIVATE surefoot_kernels deps::llama)
 # For llama-ext.h, which declares the breakdown of a context's memory.

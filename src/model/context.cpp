@@ -19,7 +19,6 @@ namespace {
 
 constexpr std::size_t batch_size = 512;
 constexpr std::size_t least_outputs = 64;
-constexpr std::size_t lasting_checkpoints = 4;
 constexpr llama_state_seq_flags partial_state = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
 
 // OpenMP keeps a team for each thread that has run a pass. This counts that thread too.

@@ -31,6 +31,8 @@ struct ContextOptions {
 
 class Context final : public Decoder {
 public:
+    static constexpr std::size_t lasting_checkpoints = 4;  // of each slot
+
     // Throws TooLarge when the cache does not fit in memory, and what require_threads() throws.
     Context(std::shared_ptr<const Model> model, const ContextOptions& options);
 

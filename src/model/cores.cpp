@@ -8,13 +8,12 @@
 #include <fstream>
 #include <mutex>
 #include <set>
-#include <sstream>
 #include <string>
 #include <thread>
 #include <vector>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "model/cgroup.h"
 
 namespace surefoot {
 namespace {
@@ -36,18 +35,6 @@ int physical_cores() {
     return static_cast<int>(std::thread::hardware_concurrency());
 }
 
-bool lists_cpu(const std::string& controllers) { return contains("," + controllers + ",", ",cpu,"); }
-
-// The process's cgroup in the hierarchy of version 2, or in the one of version 1 that controls the CPU.
-std::filesystem::path own_cgroup(const std::filesystem::path& root, bool version_2) {
-    std::ifstream file(root / "proc/self/cgroup");
-    for (std::string id, controllers, path;
-         std::getline(file, id, ':') && std::getline(file, controllers, ':') && std::getline(file, path);) {
-        if (version_2 ? controllers.empty() : lists_cpu(controllers)) return path;
-    }
-    return "/";
-}
-
 std::optional<double> quota_in(const std::filesystem::path& folder) {
     double quota = 0;
     double period = 0;
@@ -62,27 +49,8 @@ std::optional<double> quota_in(const std::filesystem::path& folder) {
 
 std::optional<double> cpu_quota(const std::filesystem::path& root) {
     std::optional<double> lowest;
-    const auto count = [&](const std::filesystem::path& folder) {
+    for (const std::filesystem::path& folder : cgroup_folders("cpu", root)) {
         if (const auto quota = quota_in(folder)) lowest = std::min(lowest.value_or(*quota), *quota);
-    };
-    std::ifstream mounts(root / "proc/self/mountinfo");
-    for (std::string line; std::getline(mounts, line);) {
-        // ID PARENT DEVICE MOUNTED_CGROUP MOUNT_POINT ... - TYPE SOURCE OPTIONS
-        std::string other;
-        std::string mounted;
-        std::string mount_point;
-        std::string type;
-        std::string options;
-        std::istringstream(line) >> other >> other >> other >> mounted >> mount_point;
-        std::istringstream(line.substr(std::min(line.find(" - "), line.size()))) >> other >> type >> other >> options;
-        if (type != "cgroup2" && (type != "cgroup" || !lists_cpu(options))) continue;
-
-        std::filesystem::path folder = root / std::filesystem::path(mount_point).relative_path();
-        count(folder);
-        for (const std::filesystem::path& name : own_cgroup(root, type == "cgroup2").lexically_relative(mounted)) {
-            if (name == "..") break;
-            count(folder /= name);
-        }
     }
     return lowest;
 }

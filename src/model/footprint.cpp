@@ -1,5 +1,7 @@
 #include "model/footprint.h"
 
+#include <algorithm>
+
 #include <llama-ext.h>
 #include <llama.h>
 
@@ -9,11 +11,30 @@
 #include "model/context.h"
 
 namespace surefoot {
+namespace {
 
-Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells) {
+// llama.cpp's tables and merges, ours, and the constraints' trie, as measured on vocabularies of 49,000 and 100,000.
+constexpr std::uint64_t bytes_per_token = 512;
+
+// A checkpoint holds the part of the cache that each slot has for itself.
+std::uint64_t most_checkpoint_bytes(const std::shared_ptr<const Model>& model, const ContextOptions& options) {
+    const auto cache_for = [&](std::size_t slots) {
+        const Context context(model, {.cells = options.cells, .slots = slots, .threads = 1});
+        std::uint64_t cache = 0;
+        for (const auto& [type, bytes] : llama_get_memory_breakdown(context.handle())) cache += bytes.context;
+        return cache;
+    };
+    const std::uint64_t newest = options.slots * (cache_for(2) - cache_for(1));
+    return newest + std::min<std::uint64_t>(Context::lasting_checkpoints * newest, options.checkpoint_bytes);
+}
+
+}  // namespace
+
+Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells, std::size_t slots) {
     // Our buffer type takes a weight that has no data only in this scope.
     const kernels::PackingScope packing;
-    const Context context(model, {.cells = cells, .threads = 1});
+    const ContextOptions options{.cells = cells, .slots = slots, .threads = 1};
+    const Context context(model, options);
     Footprint footprint{.parameters = llama_model_n_params(model->handle()),
                         .quantization = llama_ftype_name(llama_model_ftype(model->handle())),
                         .batch_invariant = context.batch_invariant()};
@@ -22,6 +43,8 @@ Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size
         footprint.cache += bytes.context;
         footprint.compute += bytes.compute;
     }
+    footprint.tables = model->vocabulary()->size() * (bytes_per_token + context.shape().outputs * sizeof(float));
+    if (context.shape().needs_checkpoints) footprint.checkpoints = most_checkpoint_bytes(model, options);
     if (model->instruction_set() == nullptr) return footprint;
 
     const kernels::Coverage coverage = kernels::coverage_of(*context.handle());

@@ -19,14 +19,18 @@ struct Footprint {
     std::uint64_t weights = 0;
     std::uint64_t cache = 0;
     std::uint64_t compute = 0;
+    std::uint64_t tables = 0;       // the vocabulary's, and the logits
+    std::uint64_t checkpoints = 0;  // the most that they can grow to
 
     std::string instruction_set;     // of surefoot's kernels; empty where llama.cpp's do all the work
     double coverage = 0;             // the share of the matrices' bytes that surefoot's kernels multiply
     std::vector<std::string> stock;  // what they leave to llama.cpp
     bool batch_invariant = false;
+
+    std::uint64_t most() const { return weights + cache + compute + tables + checkpoints; }
 };
 
-// For one request at a time in a context of `cells` tokens. The model was loaded without its weights.
-Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells);
+// For a context of `cells` tokens. The model was loaded without its weights.
+Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells, std::size_t slots = 1);
 
 }  // namespace surefoot

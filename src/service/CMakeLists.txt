@@ -1,1 +1,4 @@
-surefoot_library(service SOURCES exchange.cpp open.cpp service.cpp PUBLIC surefoot_chat)
+surefoot_library(service
+    SOURCES exchange.cpp open.cpp pool.cpp service.cpp source.cpp
+    PUBLIC surefoot_chat
+    PRIVATE surefoot_hub)

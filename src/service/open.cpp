@@ -2,24 +2,36 @@
 
 #include <utility>
 
+#include "base/log.h"
 #include "chat/jinja.h"
+#include "hub/ollama.h"
 
 namespace surefoot {
+
+std::string public_name(const std::string& name, const std::filesystem::path& file) {
+    return file == name ? file.filename().string() : name;
+}
 
 OpenedService open_service(ServiceOptions options) {
     TemplateSources templates{options.chat_template};
     if (!templates.chat.empty()) const Jinja must_parse(templates.chat);
     const std::filesystem::path file = options.locate(options.name);
     if (options.draft) options.engine.draft = options.locate(*options.draft);
+    const std::optional<hub::OllamaModel> ollama = hub::find_ollama_model(options.name);
+    if (ollama) hub::warn_of_unused(*ollama);
     auto model = std::make_shared<const Model>(file, options.model, [&](float part) {
         if (options.loading) options.loading(file, part);
     });
     if (templates.chat.empty()) {
         templates = {model->metadata("tokenizer.chat_template"), model->metadata("tokenizer.chat_template.tool_use")};
     }
-    // Clients see the name, and need not see this machine's folders.
-    const std::string name = file == options.name ? file.filename().string() : options.name;
-    auto service = std::make_unique<Service>(load_engine(model, options.engine), name, templates);
+    if (ollama && templates.chat.empty()) {
+        log(LogLevel::Warning, options.name + " has no Jinja template, so a plain one stands in; give its own with " +
+                                   mention("chat_template"));
+    }
+    const std::string name = options.alias.empty() ? public_name(options.name, file) : options.alias;
+    auto service =
+        std::make_unique<Service>(load_engine(model, options.engine), name, templates, ollama ? ollama->system : "");
     return {std::move(service), std::move(model), file};
 }
 

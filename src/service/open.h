@@ -22,6 +22,7 @@ struct ServiceOptions {
     // Gives the GGUF file for a name, and pulls it if need be.
     std::function<std::string(const std::string& name)> locate;
     std::function<void(const std::filesystem::path& file, float part)> loading;  // as LoadObserver; may be empty
+    std::string alias;  // what clients call it; empty for its public_name()
 };
 
 struct OpenedService {
@@ -29,6 +30,9 @@ struct OpenedService {
     std::shared_ptr<const Model> model;
     std::filesystem::path file;
 };
+
+// Clients see it, and need not see this machine's folders.
+std::string public_name(const std::string& name, const std::filesystem::path& file);
 
 OpenedService open_service(ServiceOptions options);
 

@@ -1,5 +1,6 @@
 #include "service/service.h"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -19,13 +20,23 @@ Exchange overflowing_at(const char* path, Start start) {
 
 }  // namespace
 
-Service::Service(std::unique_ptr<Engine> engine, std::string name, const TemplateSources& templates)
+Service::Service(std::unique_ptr<Engine> engine, std::string name, const TemplateSources& templates, std::string system)
     : engine_(std::move(engine)),
       name_(std::move(name)),
+      system_(std::move(system)),
       compiler_(engine_->vocabulary(), templates, engine_->context_length()) {}
 
+CompiledRequest Service::compile(const ChatRequest& request) const {
+    if (system_.empty() || request.messages.empty() ||
+        std::ranges::count(request.messages, Role::System, &Message::role) > 0)
+        return compiler_.compile(request);
+    ChatRequest introduced = request;
+    introduced.messages.insert(introduced.messages.begin(), Message::of(Role::System, system_));
+    return compiler_.compile(introduced);
+}
+
 Exchange Service::start(const ChatRequest& request, const Hooks& hooks) {
-    return overflowing_at("messages", [&] { return Exchange(*engine_, compiler_.compile(request), hooks); });
+    return overflowing_at("messages", [&] { return Exchange(*engine_, compile(request), hooks); });
 }
 
 Exchange Service::start(const CompletionRequest& request, const Hooks& hooks) {
@@ -34,7 +45,7 @@ Exchange Service::start(const CompletionRequest& request, const Hooks& hooks) {
 
 std::size_t Service::prompt_length(const ChatRequest& request) const {
     try {
-        return compiler_.compile(request).requests.at(0).prompt.size();
+        return compile(request).requests.at(0).prompt.size();
     } catch (const Error& error) {
         if (error.code() != ErrorCode::ContextOverflow) throw;
         return std::numeric_limits<std::size_t>::max();

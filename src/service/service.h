@@ -14,7 +14,9 @@ namespace surefoot {
 
 class Service {
 public:
-    Service(std::unique_ptr<Engine> engine, std::string name, const TemplateSources& templates);
+    // `system`, unless it is empty, is the system message of conversations that have none.
+    Service(std::unique_ptr<Engine> engine, std::string name, const TemplateSources& templates,
+            std::string system = {});
 
     // Both throw Error, with the path of what is at fault, and Busy when the engine's queue is full.
     Exchange start(const ChatRequest& request, const Hooks& hooks = {});
@@ -28,8 +30,11 @@ public:
     const RequestCompiler& compiler() const { return compiler_; }
 
 private:
+    CompiledRequest compile(const ChatRequest& request) const;
+
     std::unique_ptr<Engine> engine_;
     std::string name_;
+    std::string system_;
     RequestCompiler compiler_;
 };
 

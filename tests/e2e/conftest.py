@@ -8,8 +8,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# The developer's own defaults must not reach the program.
-os.environ["SUREFOOT_CONFIG"] = os.devnull
+# The developer's own defaults and Ollama's models must not reach the program.
+os.environ["SUREFOOT_CONFIG"] = os.environ["OLLAMA_MODELS"] = os.devnull
 
 
 @pytest.fixture(scope="session")
@@ -38,6 +38,18 @@ def model(surefoot):
 def granite(surefoot):
     """The same for granite-4.0-350m, for tests that need a right answer."""
     return pull(surefoot, "ibm-granite/granite-4.0-350m")
+
+
+@pytest.fixture(scope="session")
+def write_tiny_model(surefoot):
+    """Writes a model with random weights, for tests that load many."""
+
+    def write(path, seed=1, width=64, layers=2):
+        program = surefoot.parent / "tests" / "packages" / "write_tiny_model"
+        subprocess.run([program, path, str(seed), str(width), str(layers)], check=True)
+        return path
+
+    return write
 
 
 @pytest.fixture(scope="session")

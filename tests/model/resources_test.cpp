@@ -10,6 +10,7 @@
 
 #include "model/context.h"
 #include "model/cores.h"
+#include "model/memory.h"
 #include "support/expect_error.h"
 #include "support/scratch_folder.h"
 #include "support/tiny_model.h"
@@ -17,13 +18,32 @@
 namespace surefoot::testing {
 namespace {
 
-std::optional<double> quota_among(const std::map<std::string, std::string>& files) {
+template <class Read>
+auto read_among(const std::map<std::string, std::string>& files, Read read) {
     const ScratchFolder root;
     for (const auto& [name, text] : files) {
         std::filesystem::create_directories((root.path() / name).parent_path());
         std::ofstream(root.path() / name) << text << "\n";
     }
-    return cpu_quota(root.path());
+    return read(root.path());
+}
+
+std::optional<double> quota_among(const std::map<std::string, std::string>& files) {
+    return read_among(files, cpu_quota);
+}
+
+TEST(UsableMemory, IsTheLowestLimitOfTheCgroupsInEitherVersion) {
+    std::map<std::string, std::string> files{{"proc/self/mountinfo",
+                                              "35 24 0:30 / /two rw - cgroup2 cgroup2 rw\n"
+                                              "36 24 0:31 / /one rw - cgroup cgroup rw,memory"},
+                                             {"proc/self/cgroup", "4:memory:/job\n0::/slice/unit"},
+                                             {"one/memory.limit_in_bytes", "9223372036854771712"},
+                                             {"two/slice/unit/memory.max", "max"}};
+    EXPECT_EQ(read_among(files, usable_memory), read_among({}, usable_memory));
+    files["two/slice/memory.max"] = "3000000";
+    EXPECT_EQ(read_among(files, usable_memory), 3000000U);
+    files["one/job/memory.limit_in_bytes"] = "2000000";
+    EXPECT_EQ(read_among(files, usable_memory), 2000000U);
 }
 
 TEST(CpuQuota, IsTheLowestFromTheProcessesOwnCgroupUp) {

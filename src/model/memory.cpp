@@ -1,0 +1,32 @@
+#include "model/memory.h"
+
+#include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include <algorithm>
+#include <fstream>
+
+#include "model/cgroup.h"
+
+namespace surefoot {
+
+std::uint64_t usable_memory(const std::filesystem::path& root) {
+    std::uint64_t lowest =
+        static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    for (const std::filesystem::path& folder : cgroup_folders("memory", root)) {
+        for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+            if (std::uint64_t limit = 0; std::ifstream(folder / file) >> limit) lowest = std::min(lowest, limit);
+        }
+    }
+    return lowest;
+}
+
+void return_free_memory() {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
+}  // namespace surefoot

@@ -1,0 +1,75 @@
+#include "service/source.h"
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "model/footprint.h"
+
+namespace surefoot {
+namespace {
+
+std::shared_ptr<const Model> without_weights(const std::filesystem::path& file, ModelOptions options) {
+    options.weights = false;
+    return std::make_shared<const Model>(file, options);
+}
+
+ModelFacts generation_facts(const std::filesystem::path& file, const ServiceOptions& options) {
+    const LoadOptions& engine = options.engine;
+    const auto model = without_weights(file, options.model);
+    const std::size_t slots = engine.parallel + engine.spare_slots;
+    // The load warns of a context that is too long, and once is enough.
+    const std::size_t cells =
+        engine.context > 0 ? std::min(engine.context, model->trained_length() * slots) : cells_for(*model, engine);
+    const Footprint footprint = measure_footprint(model, cells, slots);
+    ModelFacts facts{.file = file,
+                     .file_bytes = std::filesystem::file_size(file),
+                     .architecture = model->metadata("general.architecture"),
+                     .parameters = footprint.parameters,
+                     .quantization = footprint.quantization,
+                     .context_length = std::min(cells, model->trained_length()),
+                     .memory = footprint.most()};
+    if (!options.draft || !engine.speculate) return facts;
+    const std::filesystem::path draft_file = options.locate(*options.draft);
+    try {
+        const auto draft = without_weights(draft_file, options.model);
+        const std::size_t draft_cells = std::min(cells, draft->trained_length() * engine.parallel);
+        facts.memory += measure_footprint(draft, draft_cells, engine.parallel).most();
+    } catch (const Error&) {
+        // The load says what is wrong with it, and may go on without it.
+    }
+    return facts;
+}
+
+// Reads a file again only when it has changed, since that takes about as long as loading a small model.
+class Inspector {
+public:
+    explicit Inspector(ServiceOptions options) : options_(std::move(options)) {}
+
+    ModelFacts operator()() {
+        const std::filesystem::path file = options_.locate(options_.name);
+        std::error_code ignored;
+        const Version version{file, std::filesystem::file_size(file, ignored),
+                              std::filesystem::last_write_time(file, ignored)};
+        if (version != version_) {
+            facts_ = generation_facts(file, options_);
+            version_ = version;
+        }
+        return facts_;
+    }
+
+private:
+    using Version = std::tuple<std::filesystem::path, std::uintmax_t, std::filesystem::file_time_type>;
+
+    ServiceOptions options_;
+    Version version_;
+    ModelFacts facts_;
+};
+
+}  // namespace
+
+ModelSource model_source(const ServiceOptions& options) {
+    return {options.alias, Inspector(options), [options] { return LoadedModel{open_service(options).service}; }};
+}
+
+}  // namespace surefoot
