@@ -10,7 +10,7 @@ void complete(Call& call, openai::Endpoint endpoint) {
     Service& service = call.service(call.model_name());
     call.reply([&] {
         return openai::over_http(openai::start(service, endpoint, call.body(), call.hooks(),
-                                               call.with_defaults(openai::defaults_for(endpoint))));
+                                               call.with_defaults(openai::defaults_for(endpoint)), call.unknown()));
     });
 }
 

@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "base/constraining.h"
 #include "base/json.h"
 
 namespace surefoot {
@@ -121,12 +122,17 @@ void Fields::ignore(std::initializer_list<std::string_view> names) {
 }
 
 void Fields::refuse_others() const {
+    constexpr std::size_t most_ignored = 20000;
     for (auto field = object_->begin(); field != object_->end(); ++field) {
         if (!field->is_null() && std::ranges::count(known_, field.key()) == 0) {
             // The name is the user's own text, so no front end may take it for one of its settings.
             const std::string path = path_of(field.key());
             if (unknown_ == nullptr || unknown_->strict)
                 throw Error(ErrorCode::Unsupported, path + " is not supported here; leave it out", path);
+            if (const std::optional<Error> refusal = refusal_if_constraining(path, field.key(), *field))
+                throw Error(*refusal);
+            if (unknown_->ignored.size() >= most_ignored)
+                throw Error(ErrorCode::TooLarge, fmt::format("a request may have {} unknown fields", most_ignored));
             unknown_->ignored.push_back(path);
         }
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include <fmt/core.h>
@@ -34,6 +35,9 @@ struct GivenNumber {
 
     std::size_t count(std::int64_t least) const { return static_cast<std::size_t>(integer(least)); }
 
+    // As for llama-server and Ollama, -1 is none.
+    std::size_t limit() const { return as_double(value) == -1 ? std::numeric_limits<std::size_t>::max() : count(1); }
+
     // As for llama-server, -1 asks for a random one. Some languages write every number with a fraction.
     std::optional<std::uint64_t> seed() const {
         const double number = as_double(value);
@@ -53,7 +57,7 @@ struct NumberOption {
 };
 
 constexpr std::array<NumberOption, 10> number_table{{
-    {"max_tokens", [](auto& to, auto& given) { to.max_tokens = given.count(1); }},
+    {"max_tokens", [](auto& to, auto& given) { to.max_tokens = given.limit(); }},
     {"temperature", [](auto& to, auto& given) { to.sampling.sampler.temperature = given.real(0, 2); }},
     {"seed", [](auto& to, auto& given) { to.seed = given.seed(); }},
     {"top_k", [](auto& to, auto& given) { to.sampling.sampler.top_k = given.integer(-1) < 0 ? 0 : given.count(0); }},

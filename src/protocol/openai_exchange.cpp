@@ -57,15 +57,15 @@ std::optional<std::vector<Json>> JsonExchange::next() {
 }
 
 JsonExchange start(Service& service, Endpoint endpoint, const Json& body, const Hooks& hooks,
-                   std::optional<ChatRequest> defaults) {
+                   std::optional<ChatRequest> defaults, UnknownFields* unknown) {
     ChatRequest base = defaults ? std::move(*defaults) : defaults_for(endpoint);
     ResponseOptions wanted;
     if (endpoint == Endpoint::Chat) {
-        const ChatRequest request = read_chat(body, std::move(base), wanted);
+        const ChatRequest request = read_chat(body, std::move(base), wanted, unknown);
         return with_writer(service, service.start(request, hooks), request.options,
                            {.endpoint = endpoint, .include_usage = wanted.include_usage});
     }
-    const CompletionRequest request = read_completion(body, std::move(base.options), wanted);
+    const CompletionRequest request = read_completion(body, std::move(base.options), wanted, unknown);
     Exchange exchange = service.start(request, hooks);  // which refuses unknown tokens, before they are decoded
     ResponseShape shape{.endpoint = endpoint, .include_usage = wanted.include_usage};
     if (wanted.echo) shape.echoes = echoes_of(request, *service.engine().vocabulary());

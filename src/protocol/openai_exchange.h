@@ -22,9 +22,10 @@ struct JsonExchange {
     Json response() { return writer.whole(exchange.wait()); }
 };
 
-// Throws Error, with the field at fault as its param. `defaults` are as for read_chat(), and OpenAI's if absent.
+// Throws Error, with the field at fault as its param. The last two are as for read_chat(), and `defaults` are
+// OpenAI's if absent.
 JsonExchange start(Service& service, Endpoint endpoint, const Json& body, const Hooks& hooks = {},
-                   std::optional<ChatRequest> defaults = std::nullopt);
+                   std::optional<ChatRequest> defaults = std::nullopt, UnknownFields* unknown = nullptr);
 
 // The same, with its chunks as server-sent events.
 WireExchange over_http(JsonExchange started);

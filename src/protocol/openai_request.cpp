@@ -6,6 +6,7 @@
 
 #include "base/fields.h"
 #include "base/limits.h"
+#include "protocol/hosted_tools.h"
 #include "protocol/openai_messages.h"
 #include "protocol/options.h"
 
@@ -16,11 +17,7 @@ constexpr std::size_t completion_tokens = 16;
 constexpr auto most_alternatives = static_cast<std::int64_t>(limits::top_logprobs);
 
 void read_common(Fields& fields, GenerationOptions& options, ResponseOptions& response) {
-    fields.ignore({"model", "user", "metadata", "store", "service_tier", "safety_identifier", "prompt_cache_key",
-                   "prompt_cache_retention"});
-    read_options(fields, options);
-    options.use_cache = fields.flag("cache_prompt").value_or(options.use_cache);
-    options.stream = fields.flag("stream").value_or(options.stream);
+    read_shared_fields(fields, options);
     if (const auto choices = fields.integer("n", 1, limits::choices))
         options.choices = static_cast<std::size_t>(*choices);
     if (std::optional<Fields> stream = fields.object("stream_options"))
@@ -28,6 +25,7 @@ void read_common(Fields& fields, GenerationOptions& options, ResponseOptions& re
 }
 
 Fields function_of(Fields& entry) {
+    if (is_hosted(entry)) throw hosted_error(entry);
     if (entry.text("type").value_or("function") != "function")
         throw entry.error("type", "must be \"function\"", ErrorCode::Unsupported);
     return entry.required_object("function");
@@ -51,22 +49,12 @@ ToolChoice::Allowed read_allowed(Fields& entry) {
 }
 
 ToolChoice read_tool_choice(Fields& request) {
-    using Mode = ToolChoice::Mode;
-    const bool parallel = request.flag("parallel_tool_calls").value_or(true);
-    const Json* choice = request.find("tool_choice");
-    if (choice == nullptr || *choice == "auto") return {.parallel = parallel};
-    if (*choice == "required") return {.mode = Mode::Required, .parallel = parallel};
-    if (*choice == "none") return {.mode = Mode::None};
-    if (!choice->is_object()) throw request.error("tool_choice", R"(must be "auto", "none", "required" or an object)");
-
+    if (std::optional<ToolChoice> choice = read_tool_mode(request)) return std::move(*choice);
     Fields named = request.required_object("tool_choice");
-    if (named.text("type") != "allowed_tools") return {Mode::Required, std::vector{read_allowed(named)}, false};
+    if (named.text("type") != "allowed_tools")
+        return {ToolChoice::Mode::Required, std::vector{read_allowed(named)}, false};
     Fields list = named.required_object("allowed_tools");
-    const std::string mode = list.required_text("mode");
-    if (mode != "auto" && mode != "required") throw list.error("mode", R"(must be "auto" or "required")");
-    std::vector<ToolChoice::Allowed> allowed;
-    for (Fields& entry : list.objects("tools", limits::tools)) allowed.push_back(read_allowed(entry));
-    return {mode == "auto" ? Mode::Auto : Mode::Required, std::move(allowed), parallel};
+    return read_allowed_tools(request, list, read_allowed);
 }
 
 std::optional<std::size_t> read_chat_logprobs(Fields& fields) {
@@ -124,9 +112,42 @@ ChatRequest defaults_for(Endpoint endpoint) {
     return request;
 }
 
-ChatRequest read_chat(const Json& body, ChatRequest defaults, ResponseOptions& response) {
+void read_shared_fields(Fields& fields, GenerationOptions& options) {
+    fields.ignore({"model", "user", "metadata", "store", "service_tier", "safety_identifier", "prompt_cache_key",
+                   "prompt_cache_retention"});
+    read_options(fields, options);
+    options.use_cache = fields.flag("cache_prompt").value_or(options.use_cache);
+    options.stream = fields.flag("stream").value_or(options.stream);
+}
+
+std::optional<ToolChoice> read_tool_mode(Fields& request) {
+    using Mode = ToolChoice::Mode;
+    const bool parallel = request.flag("parallel_tool_calls").value_or(true);
+    const Json* choice = request.find("tool_choice");
+    if (choice == nullptr || *choice == "auto") return ToolChoice{.parallel = parallel};
+    if (*choice == "required") return ToolChoice{.mode = Mode::Required, .parallel = parallel};
+    if (*choice == "none") return ToolChoice{.mode = Mode::None};
+    if (choice->is_object()) return std::nullopt;
+    throw request.error("tool_choice", R"(must be "auto", "none", "required" or an object)");
+}
+
+ToolChoice read_allowed_tools(Fields& request, Fields& list,
+                              const std::function<ToolChoice::Allowed(Fields&)>& read_one) {
+    const std::string mode = list.required_text("mode");
+    if (mode != "auto" && mode != "required") throw list.error("mode", R"(must be "auto" or "required")");
+    std::vector<Fields> entries = list.objects("tools", limits::tools);
+    std::vector<ToolChoice::Allowed> allowed;
+    for (Fields& entry : entries) {
+        if (!is_hosted(entry)) allowed.push_back(read_one(entry));
+    }
+    if (mode == "required" && allowed.empty() && !entries.empty()) throw hosted_error(entries[0]);
+    return {mode == "auto" ? ToolChoice::Mode::Auto : ToolChoice::Mode::Required, std::move(allowed),
+            request.flag("parallel_tool_calls").value_or(true)};
+}
+
+ChatRequest read_chat(const Json& body, ChatRequest defaults, ResponseOptions& response, UnknownFields* unknown) {
     ChatRequest request = std::move(defaults);
-    Fields fields(body, "");
+    Fields fields(body, "", unknown);
     read_common(fields, request.options, response);
     request.options.logprobs = read_chat_logprobs(fields);
     request.options.prediction = read_prediction(fields);
@@ -134,8 +155,8 @@ ChatRequest read_chat(const Json& body, ChatRequest defaults, ResponseOptions& r
         !kinds.empty() && kinds != std::vector<std::string>{"text"}) {
         throw fields.error("modalities", "may only be [\"text\"]", ErrorCode::Unsupported);
     }
-    for (Fields& entry : fields.objects("tools", limits::tools)) request.tools.push_back(read_tool(entry));
     request.tool_choice = read_tool_choice(fields);
+    for (Fields& entry : own_tools(fields, unknown)) request.tools.push_back(read_tool(entry));
     add_messages(fields, request.messages);
     request.continue_final_message = read_continuation(fields);
     read_thinking(fields, request.thinking);
@@ -145,10 +166,11 @@ ChatRequest read_chat(const Json& body, ChatRequest defaults, ResponseOptions& r
     return request;
 }
 
-CompletionRequest read_completion(const Json& body, GenerationOptions defaults, ResponseOptions& response) {
+CompletionRequest read_completion(const Json& body, GenerationOptions defaults, ResponseOptions& response,
+                                  UnknownFields* unknown) {
     CompletionRequest request{.options = std::move(defaults)};
     GenerationOptions& options = request.options;
-    Fields fields(body, "");
+    Fields fields(body, "", unknown);
     read_common(fields, options, response);
     if (const auto alternatives = fields.integer("logprobs", 0, most_alternatives)) options.logprobs = *alternatives;
     response.echo = fields.flag("echo").value_or(false);

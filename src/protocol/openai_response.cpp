@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/random.h"
 #include "base/stopwatch.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "engine/field_details.h"
 #include "protocol/openai_messages.h"
@@ -18,6 +19,46 @@ namespace {
 
 // JSON has no infinity, and OpenAI writes this for it.
 double finite(float logprob) { return std::isfinite(logprob) ? logprob : -9999.0; }
+
+Json usage_json(const Usage& usage) {
+    return {{"prompt_tokens", usage.prompt_tokens},
+            {"completion_tokens", usage.completion_tokens},
+            {"total_tokens", usage.prompt_tokens + usage.completion_tokens},
+            {"prompt_tokens_details", {{"cached_tokens", usage.cached_tokens}}}};
+}
+
+Json finish_reason(const Reply::Choice& choice) {
+    if (!choice.finished) return nullptr;
+    if (!choice.complete()) return "length";
+    return choice.calls.empty() ? "stop" : "tool_calls";
+}
+
+Json message_json(const Reply::Choice& choice) {
+    Json message{{"role", "assistant"}, {"content", choice.text}};
+    if (choice.text.empty() && !choice.calls.empty()) message["content"] = nullptr;
+    if (!choice.reasoning.empty()) message["reasoning_content"] = choice.reasoning;
+    for (const CallPart& call : choice.calls) message["tool_calls"].push_back(json_of(call));
+    return message;
+}
+
+Json call_delta(std::size_t index, const Json& fields) {
+    Json call{{"index", index}};
+    call.update(fields);
+    return {{"tool_calls", Json::array({std::move(call)})}};
+}
+
+// Clients know a full context by this sentence, and some read the numbers in it. Our own message ends in the cure.
+std::string message_of(const Error& error) {
+    const std::string_view own = error.what();
+    if (!error.overflow()) return std::string(own);
+    const Overflow& overflow = *error.overflow();
+    return fmt::format(
+        "This model's maximum context length is {} tokens. However, your messages resulted in {}{} tokens. Please {}.",
+        overflow.context_tokens, overflow.at_least ? "at least " : "", overflow.prompt_tokens,
+        trim(own.substr(own.find(';') + 1)));
+}
+
+}  // namespace
 
 Json timings_json(const Timings& timings) {
     const auto rounded = [](double value) { return std::round(value * 1000) / 1000; };
@@ -35,40 +76,24 @@ Json timings_json(const Timings& timings) {
             {"steps", timings.steps}};
 }
 
-Json usage_json(const Usage& usage) {
-    return {{"prompt_tokens", usage.prompt_tokens},
-            {"completion_tokens", usage.completion_tokens},
-            {"total_tokens", usage.prompt_tokens + usage.completion_tokens},
-            {"prompt_tokens_details", {{"cached_tokens", usage.cached_tokens}}}};
-}
-
-Json finish_reason(const Reply::Choice& choice) {
-    if (!choice.finished) return nullptr;
-    if (!choice.complete()) return "length";
-    return choice.calls.empty() ? "stop" : "tool_calls";
-}
-
 void add_finish_details(Json& entry, const Reply::Choice& choice) {
     if (!choice.finished) return;
     if (choice.finished->cut) entry["cut_reason"] = name_of(*choice.finished->cut);
     if (choice.finished->fields) entry["fields"] = surefoot::json_of(*choice.finished->fields);
 }
 
-Json message_json(const Reply::Choice& choice) {
-    Json message{{"role", "assistant"}, {"content", choice.text}};
-    if (choice.text.empty() && !choice.calls.empty()) message["content"] = nullptr;
-    if (!choice.reasoning.empty()) message["reasoning_content"] = choice.reasoning;
-    for (const CallPart& call : choice.calls) message["tool_calls"].push_back(json_of(call));
-    return message;
+Json logprob_json(const Generated& token, const Vocabulary& vocabulary) {
+    const auto entry_of = [&](Token each, float logprob) {
+        const std::string& piece = vocabulary.piece(each);
+        return Json{{"token", to_valid_utf8(piece)},
+                    {"logprob", finite(logprob)},
+                    {"bytes", std::vector<unsigned char>(piece.begin(), piece.end())}};
+    };
+    Json entry = entry_of(token.token, token.logprob);
+    Json& others = entry["top_logprobs"] = Json::array();
+    for (const ScoredToken& other : token.alternatives) others.push_back(entry_of(other.token, other.score));
+    return entry;
 }
-
-Json call_delta(std::size_t index, const Json& fields) {
-    Json call{{"index", index}};
-    call.update(fields);
-    return {{"tool_calls", Json::array({std::move(call)})}};
-}
-
-}  // namespace
 
 ResponseWriter::ResponseWriter(ResponseShape shape, std::shared_ptr<const Vocabulary> vocabulary)
     : shape_(std::move(shape)),
@@ -147,12 +172,6 @@ Json ResponseWriter::whole(const Reply& reply) const {
 Json ResponseWriter::logprobs_of(const std::vector<Generated>& tokens, std::size_t offset) const {
     if (!shape_.logprobs) return nullptr;
     const auto text_of = [this](Token token) { return to_valid_utf8(vocabulary_->piece(token)); };
-    const auto entry_of = [&](Token token, float logprob) {
-        const std::string& piece = vocabulary_->piece(token);
-        return Json{{"token", text_of(token)},
-                    {"logprob", finite(logprob)},
-                    {"bytes", std::vector<unsigned char>(piece.begin(), piece.end())}};
-    };
     const Json none = Json::array();
     const bool chat = shape_.endpoint == Endpoint::Chat;
     Json result = chat
@@ -160,18 +179,12 @@ Json ResponseWriter::logprobs_of(const std::vector<Generated>& tokens, std::size
                       : Json{{"tokens", none}, {"token_logprobs", none}, {"top_logprobs", none}, {"text_offset", none}};
     for (const Generated& token : tokens) {
         if (vocabulary_->is_end(token.token)) continue;
-        Json others = chat ? none : Json::object();
-        for (const ScoredToken& other : token.alternatives) {
-            if (chat) {
-                others.push_back(entry_of(other.token, other.score));
-            } else {
-                others.emplace(text_of(other.token), finite(other.score));
-            }
-        }
         if (chat) {
-            result["content"].emplace_back(entry_of(token.token, token.logprob))["top_logprobs"] = std::move(others);
+            result["content"].push_back(logprob_json(token, *vocabulary_));
             continue;
         }
+        Json others = Json::object();
+        for (const ScoredToken& other : token.alternatives) others.emplace(text_of(other.token), finite(other.score));
         result["tokens"].push_back(text_of(token.token));
         result["token_logprobs"].push_back(finite(token.logprob));
         result["top_logprobs"].push_back(std::move(others));
@@ -194,7 +207,7 @@ Json error_json(const Error& error) {
     const char* type = "invalid_request_error";
     if (error.code() == ErrorCode::Busy) type = "rate_limit_error";
     if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::InvalidLogits) type = "server_error";
-    return {{"message", error.what()},
+    return {{"message", message_of(error)},
             {"type", type},
             {"param", error.param().empty() ? Json() : Json(error.param())},
             {"code", name_of(error.code())}};

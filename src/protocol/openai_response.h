@@ -49,6 +49,12 @@ private:
     std::vector<Sent> sent_;
 };
 
+// The parts that the Responses API has too.
+Json logprob_json(const Generated& token, const Vocabulary& vocabulary);
+Json timings_json(const Timings& timings);
+// `cut_reason` and `fields`, where the choice has them.
+void add_finish_details(Json& entry, const Reply::Choice& choice);
+
 // {"message", "type", "param", "code"}, as it stands under "error" in OpenAI's responses.
 Json error_json(const Error& error);
 

@@ -106,6 +106,7 @@ void read_options(Fields& fields, GenerationOptions& options) {
     read_number(fields, "max_completion_tokens", "max_tokens", options);
     if (const std::optional<Fields> terms = fields.object("logit_bias")) options.sampling.bias = read_bias(*terms);
     if (fields.find("stop") != nullptr) options.stop = fields.texts("stop", limits::stop_strings);
+    std::erase(options.stop, "");  // what a form sends for a box that was left empty
     options.ignore_eos = fields.flag("ignore_eos").value_or(options.ignore_eos);
     for (const auto& [name, member] : switch_options) options.*member = fields.flag(name).value_or(options.*member);
     read_constraint(fields, options.constraint);

@@ -64,7 +64,7 @@ TEST(Request, AnErrorNamesItsField) {
         {R"({"max_tokens": 0})", "max_tokens"},
         {R"({"max_tokens": 1e30})", "max_tokens"},
         {R"({"n": 1000})", "n"},
-        {R"({"stop": [""]})", "stop"},
+        {R"({"stop": [1]})", "stop"},
         {R"({"logit_bias": {"99999": 1}})", "logit_bias"},
         {R"({"top_logprobs": 2})", "top_logprobs"},
         {R"({"modalities": ["audio"]})", "modalities"},

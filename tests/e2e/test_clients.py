@@ -92,8 +92,8 @@ def test_completions_with_seeds_and_log_probabilities(client):
 
 def test_errors_become_the_clients_exceptions(client):
     with pytest.raises(openai.BadRequestError) as refused:
-        client.chat.completions.create(messages=user("Hi"), extra_body={"mirostat": 2}, **GREEDY)
-    assert refused.value.param == "mirostat"
+        client.chat.completions.create(messages=user("Hi"), extra_body={"guided_regex": "a"}, **GREEDY)
+    assert refused.value.param == "guided_regex"
     with pytest.raises(openai.BadRequestError) as overflow:
         client.chat.completions.create(messages=user("word " * 9000), **GREEDY)
     assert overflow.value.code == "context_length_exceeded"

@@ -90,7 +90,8 @@ def test_an_answer_that_cannot_be_made_valid_is_an_error_that_names_the_place(se
 
 def test_prompts_are_not_logged(server):
     server.chat(messages=user("my-secret-words"), max_tokens=1)
-    server.call(CHAT, {"messages": user("Hi"), "my-secret-words": 1})
+    server.call(CHAT, {"messages": [{"role": "user", "content": [{"type": "my-secret-words"}]}]})
+    server.chat(messages=user("Hi"), max_tokens=1, note="my-secret-words")
     assert "POST" in server.log.read_text()
     assert "my-secret-words" not in server.log.read_text()
 
