@@ -10,5 +10,6 @@ surefoot_library(server
         model_routes.cpp
         openai_routes.cpp
         preparation.cpp
+        responses_routes.cpp
         server.cpp
     PUBLIC surefoot_http surefoot_protocol)

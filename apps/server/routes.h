@@ -26,5 +26,6 @@ struct Route {
 Json openai_error(int status, const Error& error);
 std::vector<Route> model_routes();
 std::vector<Route> openai_routes();
+std::vector<Route> responses_routes();
 
 }  // namespace surefoot::server

@@ -59,6 +59,7 @@ public:
         for (const auto list : {
                  model_routes,
                  openai_routes,
+                 responses_routes,
              }) {
             std::ranges::move(list(), std::back_inserter(routes_));
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -15,11 +16,15 @@
 
 namespace surefoot {
 
+class TextGrammar;
+
 struct ToolDefinition {
     std::string name;
     std::string description;
     Json parameters;             // a JSON Schema for an object, or null for a tool without arguments
     std::string path = "tools";  // errors name PATH.name and PATH.parameters
+    // For a tool whose one parameter is a required string: the grammar of that string.
+    std::shared_ptr<const TextGrammar> grammar;
 };
 
 struct ToolChoice {

@@ -24,7 +24,7 @@ bool is_name(const std::string& name) {
 }
 
 Tool tool_of(const ToolDefinition& given) {
-    Tool tool{.name = given.name, .path = given.path + ".parameters"};
+    Tool tool{.name = given.name, .path = given.path + ".parameters", .grammar = given.grammar};
     if (!is_name(tool.name)) {
         throw Error::at(given.path + ".name",
                         fmt::format("must have 1 to {} bytes, and no quote, backslash or bracket", longest_name));

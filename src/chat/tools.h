@@ -11,6 +11,7 @@
 namespace surefoot {
 
 struct ChatRequest;
+class TextGrammar;
 
 struct Tool {
     std::string name;
@@ -18,6 +19,7 @@ struct Tool {
     std::shared_ptr<const Json> function;    // name, description and parameters, as the prompt shows them
     std::shared_ptr<const Json> parameters;  // a schema for an object
     bool callable = true;
+    std::shared_ptr<const TextGrammar> grammar;  // of the one parameter, or null
 };
 
 struct Tools {

@@ -19,15 +19,6 @@ double double_in(const Json& value) {
     return value.is_number() ? value.get<double>() : std::numeric_limits<double>::quiet_NaN();
 }
 
-void read_number(Fields& fields, std::string_view field, std::string_view option, GenerationOptions& options) {
-    const Json* value = fields.find(field);
-    if (value == nullptr) return;
-    Number number = double_in(*value);
-    if (value->is_number_integer()) number = value->get<std::int64_t>();
-    if (value->is_number_unsigned()) number = value->get<std::uint64_t>();
-    set_number(options, option, number, fields.path_of(field));
-}
-
 LogitBias read_bias(const Fields& terms) {
     LogitBias bias;
     for (auto term = terms.json().begin(); term != terms.json().end(); ++term) {
@@ -39,12 +30,6 @@ LogitBias read_bias(const Fields& terms) {
         bias.terms.emplace_back(token, static_cast<float>(double_in(*term)));
     }
     return bias;
-}
-
-Constraint schema_at(const Json& given, const std::string& path) {
-    if (!given.is_string()) return {SchemaRule{with_empty_values_mended(given)}, path};
-    return {SchemaRule{blaming(path, [&] { return parse_json(given.get_ref<const std::string&>(), "the schema"); })},
-            path};
 }
 
 void read_response_format(Fields& format, std::vector<Constraint>& found) {
@@ -90,15 +75,31 @@ void read_constraint(Fields& fields, std::optional<Constraint>& constraint) {
     // llama-server's clients send an empty grammar for none.
     if (const std::string text = fields.text("grammar").value_or(""); !text.empty())
         found.push_back({GrammarRule{text}, fields.path_of("grammar")});
-    if (found.size() > 1) {
-        throw Error(ErrorCode::InvalidInput,
-                    mention(found[0].path) + " and " + mention(found[1].path) + " are two constraints; give only one",
-                    found[1].path);
-    }
+    if (found.size() > 1) throw two_constraints(found[0], found[1]);
     if (!found.empty()) constraint = std::move(found[0]);
 }
 
 }  // namespace
+
+void read_number(Fields& fields, std::string_view field, std::string_view option, GenerationOptions& options) {
+    const Json* value = fields.find(field);
+    if (value == nullptr) return;
+    Number number = double_in(*value);
+    if (value->is_number_integer()) number = value->get<std::int64_t>();
+    if (value->is_number_unsigned()) number = value->get<std::uint64_t>();
+    set_number(options, option, number, fields.path_of(field));
+}
+
+Constraint schema_at(const Json& given, const std::string& path) {
+    if (!given.is_string()) return {SchemaRule{with_empty_values_mended(given)}, path};
+    return {SchemaRule{blaming(path, [&] { return parse_json(given.get_ref<const std::string&>(), "the schema"); })},
+            path};
+}
+
+Error two_constraints(const Constraint& first, const Constraint& second) {
+    return {ErrorCode::InvalidInput,
+            mention(first.path) + " and " + mention(second.path) + " are two constraints; give only one", second.path};
+}
 
 void read_options(Fields& fields, GenerationOptions& options) {
     read_number(fields, "repetition_penalty", "repeat_penalty", options);

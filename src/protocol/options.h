@@ -13,4 +13,10 @@ void read_options(Fields& fields, GenerationOptions& options);
 
 void read_thinking(Fields& fields, Thinking& thinking);
 
+// For protocols that have other names for these. `option` is one of number_options().
+void read_number(Fields& fields, std::string_view field, std::string_view option, GenerationOptions& options);
+// The schema may be given as JSON text.
+Constraint schema_at(const Json& given, const std::string& path);
+Error two_constraints(const Constraint& first, const Constraint& second);
+
 }  // namespace surefoot

@@ -67,7 +67,9 @@ std::string Actor::spelled(TokenSpan tokens) const {
 
 void Actor::score(TokenSpan sequence, std::span<float> logits) {
     const std::scoped_lock lock(mutex_);
-    const std::string_view rest = rest_of(reply_, spelled(sequence.subspan(std::min(prompt_length_, sequence.size()))));
+    const TokenSpan prompt = sequence.first(std::min(prompt_length_, sequence.size()));
+    prompt_.assign(prompt.begin(), prompt.end());
+    const std::string_view rest = rest_of(reply_, spelled(sequence.subspan(prompt.size())));
     std::ranges::fill(logits, 0);
     for (const Token closer : {'"', ']', '}'}) logits[static_cast<std::size_t>(closer)] = 1;
     for (const Token end : vocabulary_->end_tokens()) logits[static_cast<std::size_t>(end)] = 2;
@@ -101,6 +103,19 @@ Performance Actor::perform(const Json& body, const std::string& reply) {
         if (!vocabulary_->is_end(each.token)) performance.written += spelled({&each.token, 1});
     }
     return performance;
+}
+
+WireExchange Actor::begin(const std::function<WireExchange(Service&)>& start, const std::string& reply) {
+    const std::scoped_lock lock(mutex_);  // the model waits until it knows where its prompt ends
+    WireExchange started = start(*service_);
+    reply_ = reply;
+    prompt_length_ = started.exchange.prompt_length();
+    return started;
+}
+
+std::string Actor::last_prompt() {
+    const std::scoped_lock lock(mutex_);
+    return vocabulary_->decode(prompt_);
 }
 
 }  // namespace surefoot::testing

@@ -4,12 +4,14 @@
 // same bytes are spelled out.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "base/json.h"
+#include "protocol/reply_writer.h"
 #include "service/service.h"
 
 namespace surefoot::testing {
@@ -41,6 +43,10 @@ public:
 
     // `body` is an OpenAI request. Where the mask leads the model off `reply`, it goes on at the next place that fits.
     Performance perform(const Json& body, const std::string& reply);
+    // The same for a request of any protocol.
+    WireExchange begin(const std::function<WireExchange(Service&)>& start, const std::string& reply);
+    // Without signs. The model must have been asked for a token since.
+    std::string last_prompt();
 
 private:
     std::string spelled(TokenSpan tokens) const;
@@ -50,6 +56,7 @@ private:
     std::mutex mutex_;
     std::string reply_;
     std::size_t prompt_length_ = 0;
+    Tokens prompt_;
     std::unique_ptr<Service> service_;
 };
 

@@ -11,6 +11,7 @@
 #include "chat/format/lark_writer.h"
 #include "constraint/marked_text.h"
 #include "constraint/schema.h"
+#include "constraint/text_grammar.h"
 
 namespace surefoot::format {
 
@@ -56,6 +57,8 @@ public:
     virtual std::string write(const Json& arguments) const = 0;
     // `parameters` is a valid schema for an object.
     virtual CompiledArguments compile(const Json& parameters, const SchemaOptions& options, LarkWriter& lark) const = 0;
+    // An expression for arguments that are one string under a grammar. compile() gives their reader.
+    virtual std::string text_argument(const std::string& key, const TextGrammar& grammar, LarkWriter& lark) const = 0;
 };
 
 // The arguments are a JSON object.

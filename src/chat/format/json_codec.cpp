@@ -36,6 +36,10 @@ public:
         const Schema schema(parameters, options);
         return {lark.rule(schema.lark()), schema.exact(), std::make_unique<JsonReader>()};
     }
+
+    std::string text_argument(const std::string& key, const TextGrammar& grammar, LarkWriter& lark) const override {
+        return lark.rule(grammar.lark("{" + dump_compact(Json(key)) + ": \"", TextGrammar::Spelling::Escaped, "\"}"));
+    }
 };
 
 }  // namespace

@@ -378,6 +378,23 @@ public:
         return MemberGrammar(syntax_, parameters, options, lark).compile();
     }
 
+    std::string text_argument(const std::string& key, const TextGrammar& grammar, LarkWriter& lark) const override {
+        using Spelling = TextGrammar::Spelling;
+        const bool bare = syntax_.before_bare_string.has_value();
+        const bool delimited = syntax_.notation.kind == Notation::Kind::Delimited;
+        const std::string quote = bare ? "" : delimited ? syntax_.notation.quote : "\"";
+        const std::string before =
+            syntax_.first + key + (bare ? *syntax_.before_bare_string : syntax_.before_value.at(0)) + quote;
+        const std::string after = quote + syntax_.after_value + syntax_.last;
+        // What follows the text is part of its grammar, up to a marker, so that no lexeme swallows it.
+        const std::size_t plain =
+            std::min(FixedText(after, lark.vocabulary()).marked().find(marker_byte), after.size());
+        const Spelling unescaped = plain == after.size() ? Spelling::BareToFirstEnd : Spelling::Bare;
+        const std::string text =
+            lark.rule(grammar.lark("", bare || delimited ? unescaped : Spelling::Escaped, after.substr(0, plain)));
+        return lark.rule(fmt::format("{} {} {}", lark.phrase(before), text, lark.phrase(after.substr(plain))));
+    }
+
 private:
     MemberSyntax syntax_;
 };

@@ -55,8 +55,11 @@ ReplyPlan::ReplyPlan(const ReplyFormat& format, std::shared_ptr<const Vocabulary
         if (!tool.callable) continue;
         blaming(tool.path, [&] {
             Schema schema(*tool.parameters, style);
-            tools_.push_back(
-                {tool.name, std::move(schema), format.calls.codec->compile(*tool.parameters, style, lark)});
+            tools_.push_back({tool.name, std::move(schema), format.calls.codec->compile(*tool.parameters, style, lark),
+                              tool.grammar});
+            if (!tool.grammar) return;
+            const std::string key = tool.parameters->at("required").at(0).get<std::string>();
+            tools_.back().arguments.lark = format.calls.codec->text_argument(key, *tool.grammar, lark);
         });
         shape.tools.push_back(tool.name);
         leaves.arguments.push_back(tools_.back().arguments.lark);
@@ -88,6 +91,10 @@ Turn ReplyPlan::parse(const AnswerView& reply, bool finished) const {
 std::optional<Violation> ReplyPlan::check(const Call& call) const {
     const Callable& tool = tools_.at(call.tool);
     std::optional<Violation> violation = tool.schema.check(call.arguments.json);
+    // The mask has followed the grammar, but a bare string is read only up to the first text that could close it.
+    if (!violation && tool.grammar &&
+        !tool.grammar->matches(parse_json(call.arguments.json, "the arguments").front().get<std::string>()))
+        violation = Violation{.message = "the input does not follow its grammar", .end = call.arguments.json.size()};
     if (!violation) return std::nullopt;
     violation->message = fmt::format("in the call of {}, {}", tool.name, violation->message);
     tool.arguments.reader->locate(call.arguments, *violation);

@@ -57,6 +57,7 @@ private:
         std::string name;
         Schema schema;
         CompiledArguments arguments;
+        std::shared_ptr<const TextGrammar> grammar;  // as in Tool
     };
 
     std::shared_ptr<const Vocabulary> vocabulary_;

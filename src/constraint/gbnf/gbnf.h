@@ -1,4 +1,4 @@
-// GBNF, llama.cpp's grammar format, read into a graph of expressions and written as Lark.
+// GBNF, llama.cpp's grammar format, read into a graph of expressions and written as Lark. So is a tool's grammar.
 #pragma once
 
 #include <cstddef>
@@ -30,10 +30,16 @@ bool is_gbnf(std::string_view grammar);
 
 // Throws InvalidConstraint with the line and column, or TooLarge.
 Expressions parse_gbnf(std::string_view grammar);
+// Likewise, and Unsupported for what is no plain text or cannot be masked. The root is a sequence of one part.
+Expressions parse_lark(std::string_view grammar);
+Expressions expressions_of_regex(std::string_view regex);
 
 // Marks the expressions to match as one lexeme each. Masks are fast inside a lexeme, but llguidance's lexer is greedy
 // and never backs up, while GBNF has no lexer. So an expression is marked only where that cannot lose a sentence.
 std::vector<bool> choose_lexemes(const Expressions& grammar);
+
+// If `lazy`, a grammar that is all one lexeme ends as soon as it matches.
+std::string lark_of(Expressions grammar, bool lazy = false);
 
 std::string lark_from_gbnf(std::string_view grammar);
 

@@ -16,6 +16,7 @@ using Letters = std::bitset<129>;
 
 Letters letters_of(const CharSet& set) {
     Letters letters;
+    if (set.ignore_case || !set.properties.empty()) return letters.set();  // of which has() is not sure
     for (char32_t character = 0; character < 128; ++character) letters[character] = set.has(character);
     letters[128] = set.negated || (!set.ranges.empty() && set.ranges.back().second >= 128);
     return letters;

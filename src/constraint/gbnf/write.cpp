@@ -15,8 +15,9 @@ class Writer {
 public:
     explicit Writer(Expressions grammar) : grammar_(std::move(grammar)), whole_(choose_lexemes(grammar_)) {}
 
-    std::string write() {
-        std::string out = fmt::format("start: {}\n", mention(0, false));
+    std::string write(bool lazy) {
+        std::string out = lazy && whole_[0] ? "start: shortest\nshortest[lazy]: " : "start: ";
+        out += mention(0, false) + "\n";
         while (!pending_.empty()) {
             const auto [index, terminal] = pending_.back();
             pending_.pop_back();
@@ -67,6 +68,8 @@ private:
 
 }  // namespace
 
-std::string lark_from_gbnf(std::string_view grammar) { return Writer(parse_gbnf(grammar)).write(); }
+std::string lark_of(Expressions grammar, bool lazy) { return Writer(std::move(grammar)).write(lazy); }
+
+std::string lark_from_gbnf(std::string_view grammar) { return lark_of(parse_gbnf(grammar)); }
 
 }  // namespace surefoot

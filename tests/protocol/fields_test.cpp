@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "harness.h"
+#include "chat/harness.h"
 #include "support/expect_error.h"
 
 namespace surefoot::testing {
