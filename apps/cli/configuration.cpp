@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "base/folders.h"
 #include "base/json.h"
@@ -151,7 +152,7 @@ std::string Configuration::word_of(const Keys& place, const Json& value, Kind ki
     if (value.is_null()) refuse(place, "has no value");
     if (value.is_structured()) refuse(place, "needs a single value here; text with a colon or brackets goes in quotes");
     if (!value.is_string()) {
-        if (kind == Kind::Switch || (kind == Kind::Number && value.is_number())) return dump_compact(value);
+        if (kind == Kind::Switch || (kind == Kind::Number && is_numeric(value))) return dump_compact(value);
         // The spelling is lost by now: 0123 has become 123.
         refuse(place, kind == Kind::Number ? "needs a number" : "needs text; put the value in quotes");
     }

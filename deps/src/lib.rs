@@ -6,8 +6,12 @@
 pub use llguidance::ffi::*;
 
 mod csv;
+mod dictation;
 mod encoding;
+mod keywords;
 mod matcher;
+mod meter;
+mod swallowing;
 mod validator;
 
 use std::ffi::{c_char, CString};

@@ -23,7 +23,7 @@ Json fields_of(const Call& call, const Json& arguments) {
 std::optional<Outcome> Loop::settle(const Call& call) {
     const auto found = std::ranges::find(tools_, call.name, &Offer::name);
     const Offer* offer = found != tools_.end() ? *found : nullptr;
-    Json arguments = Json::parse(call.arguments);
+    Json arguments = parse_json(call.arguments, "the arguments");
     const auto refuse = [&](Status status, const std::string& reason) {
         conclude(call, arguments, status, {reason, true});
         return std::nullopt;
@@ -118,7 +118,7 @@ std::optional<Outcome> Loop::delegate(const Call& call, const Offer& offer, cons
 }
 
 void Loop::abandon(const Call& call) {
-    const Json arguments = Json::parse(call.arguments);
+    const Json arguments = parse_json(call.arguments, "the arguments");
     if (!call.started) {
         conclude(call, arguments, Status::Skipped, {"The call was not run, since a new task came first.", true});
         return;

@@ -154,7 +154,8 @@ void Loop::accept(Generation generation) {
     Turn& reply = generation.reply;
     Json calls = Json::array();
     for (const Call& call : reply.calls)
-        calls.push_back({{"call", call.id}, {"name", call.name}, {"arguments", Json::parse(call.arguments)}});
+        calls.push_back(
+            {{"call", call.id}, {"name", call.name}, {"arguments", parse_json(call.arguments, "the arguments")}});
     const Json usage = usage_of(generation.timings);
     std::optional<std::string> veto;
     emit("after_generation", {{"content", reply.content}, {"calls", calls}, {"usage", usage}}, [&](Fields& answer) {

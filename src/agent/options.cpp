@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "agent/store.h"
+#include "base/decimal.h"
 #include "base/limits.h"
 #include "constraint/schema.h"
 
@@ -36,8 +37,7 @@ constexpr std::array<CountLimit, 6> count_limits{{
 }};
 
 void read_limit(Fields& fields, std::string_view name, Options& options) {
-    if (const Json* value = fields.find(name))
-        set_limit(options, std::string(name), value->is_number() ? value->get<double>() : std::nan(""));
+    if (const Json* value = fields.find(name)) set_limit(options, std::string(name), nearest_double(*value));
 }
 
 std::filesystem::path read_store(Fields& fields) {

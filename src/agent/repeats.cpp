@@ -1,4 +1,5 @@
 #include "agent/repeats.h"
+#include "base/error.h"
 
 #include <algorithm>
 #include <map>
@@ -42,8 +43,11 @@ void collect_unconfirmed(const Store& store, const std::string& id, const Transc
 }  // namespace
 
 std::string identity_of(const Call& call) {
-    const Json arguments = Json::parse(call.arguments, nullptr, false);
-    return call.name + " " + (arguments.is_discarded() ? call.arguments : canonical(arguments));
+    try {
+        return call.name + " " + canonical(parse_json(call.arguments, "the arguments"));
+    } catch (const Error&) {
+        return call.name + " " + call.arguments;
+    }
 }
 
 std::optional<std::string> why_needless(const Transcript& transcript, const Call& call, std::size_t allowed,

@@ -184,7 +184,7 @@ Transcript Store::read(const std::string& id) const {
     const std::vector<Database::Row> rows = entries_of(database_, row_of(id)[0]);
     Transcript transcript;
     try {
-        for (const Database::Row& row : rows) transcript.apply({row[1], Json::parse(row[2])});
+        for (const Database::Row& row : rows) transcript.apply({row[1], parse_json(row[2], "an entry")});
         if (transcript.turns().empty()) throw Error(ErrorCode::InvalidInput, "it has no task");
     } catch (const std::exception& error) {
         throw Error(ErrorCode::InvalidInput,

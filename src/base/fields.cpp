@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "base/constraining.h"
+#include "base/decimal.h"
 #include "base/json.h"
 
 namespace surefoot {
@@ -57,10 +58,10 @@ std::optional<bool> Fields::flag(std::string_view name) {
 std::optional<double> Fields::number(std::string_view name, double least, double most) {
     const Json* value = find(name);
     if (value == nullptr) return std::nullopt;
-    if (!value->is_number() || !(value->get<double>() >= least && value->get<double>() <= most)) {
+    if (!(nearest_double(*value) >= least && nearest_double(*value) <= most)) {
         throw error(name, fmt::format("must be a number from {} to {}", least, most));
     }
-    return value->get<double>();
+    return nearest_double(*value);
 }
 
 std::optional<std::int64_t> Fields::integer(std::string_view name, std::int64_t least, std::int64_t most) {

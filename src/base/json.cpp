@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <unordered_set>
 #include <utility>
@@ -8,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/utf8.h"
@@ -48,7 +50,13 @@ public:
     bool boolean(bool value) override { return add(value); }
     bool number_integer(number_integer_t value) override { return add(value); }
     bool number_unsigned(number_unsigned_t value) override { return add(value); }
-    bool number_float(number_float_t value, const string_t& /*text*/) override { return add(value); }
+    bool number_float(number_float_t value, const string_t& text) override {
+        // The lexer puts the locale's decimal point in its copy.
+        std::string spelled = text;
+        if (const auto point = spelled.find_first_not_of("0123456789+-eE"); point != std::string::npos)
+            spelled[point] = '.';
+        return add(exact_number(spelled, value));
+    }
     bool string(string_t& value) override { return add(std::move(value)); }
     bool binary(binary_t& /*value*/) override { return false; }
     bool start_object(std::size_t /*size*/) override { return open(); }
@@ -121,18 +129,38 @@ private:
     std::vector<Container> open_;
 };
 
-void write_spaced(const Json& value, std::string& out) {
-    if (!value.is_structured()) {
-        out += dump_compact(value);
-        return;
+void write_json_string(const std::string& text, std::string& out) {
+    const auto is_plain = [](unsigned char byte) { return byte >= ' ' && byte < 0x7F && byte != '"' && byte != '\\'; };
+    if (std::ranges::all_of(text, is_plain)) {
+        out.append(1, '"').append(text).append(1, '"');
+    } else {
+        out += Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
     }
-    out += value.is_object() ? '{' : '[';
-    for (auto it = value.begin(); it != value.end(); ++it) {
-        if (it != value.begin()) out += ", ";
-        if (value.is_object()) out += dump_compact(it.key()) + ": ";
-        write_spaced(*it, out);
+}
+
+// The library knows no long numbers, and its digits for a double are not always the shortest: it writes 1e23 in nines.
+void write_json(const Json& value, std::string_view space, std::string& out) {
+    if (value.is_string()) {
+        write_json_string(value.get_ref<const std::string&>(), out);
+    } else if (is_long_number(value)) {
+        out.append(value.get_binary().begin(), value.get_binary().end());
+    } else if (value.is_number_float() && std::isfinite(value.get<double>())) {
+        const std::string text = fmt::format("{}", value.get<double>());
+        out.append(text).append(text.find_first_of(".e") == std::string::npos ? ".0" : "");
+    } else if (!value.is_structured()) {
+        out += value.dump();
+    } else {
+        out += value.is_object() ? '{' : '[';
+        for (auto it = value.begin(); it != value.end(); ++it) {
+            if (it != value.begin()) out.append(1, ',').append(space);
+            if (value.is_object()) {
+                write_json_string(it.key(), out);
+                out.append(1, ':').append(space);
+            }
+            write_json(*it, space, out);
+        }
+        out += value.is_object() ? '}' : ']';
     }
-    out += value.is_object() ? '}' : ']';
 }
 
 }  // namespace
@@ -147,11 +175,15 @@ Json parse_json(std::string_view text, std::string_view what) {
     return Builder(text, what).build();
 }
 
-std::string dump_compact(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string dump_compact(const Json& value) {
+    std::string out;
+    write_json(value, "", out);
+    return out;
+}
 
 std::string dump_spaced(const Json& value) {
     std::string out;
-    write_spaced(value, out);
+    write_json(value, " ", out);
     return out;
 }
 

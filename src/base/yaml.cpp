@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -36,7 +37,11 @@ Json plain_scalar(const std::string& text) {
     const std::string_view digits = std::string_view(text).substr(text.starts_with('+') ? 1 : 0);
     if (auto whole = number_in<std::uint64_t>(digits)) return *whole;
     if (auto whole = number_in<std::int64_t>(digits)) return *whole;
-    return number_in<double>(digits).value_or(text);
+    const std::optional<Json> real = number_in<double>(digits);
+    if (!real) return text;
+    if (Json::accept(digits)) return exact_number(digits, real->get<double>());
+    const Decimal exact = Decimal::parse(digits);  // YAML also has .5 and 007
+    return exact == Decimal::of(*real) ? *real : exact_number(exact.plain(), real->get<double>());
 }
 
 // What is hard to see in a text that was pasted or typed in another editor.

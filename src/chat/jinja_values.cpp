@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "base/decimal.h"
 #include "base/json.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -129,6 +130,7 @@ struct JsonSubject final : jinja::value_none_t {
 jinja::value jinja_value(const Json& json) {
     if (json.is_string()) return jinja::mk_val<jinja::value_string>(to_valid_utf8(json.get_ref<const std::string&>()));
     if (json.is_boolean()) return jinja::mk_val<jinja::value_bool>(json.get<bool>());
+    if (is_long_number(json)) return std::make_shared<SpelledNumber>(nearest_double(json), dump_compact(json));
     if (json.is_number_float())
         return std::make_shared<SpelledNumber>(json.get<double>(), python_float(json.get<double>()));
     if (json.is_number_unsigned() &&

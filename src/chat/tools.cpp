@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "chat/chat_request.h"
 #include "constraint/canonical.h"
+#include "constraint/limits.h"
 
 namespace surefoot {
 namespace {
@@ -44,6 +45,25 @@ Tool tool_of(const ToolDefinition& given) {
     return tool;
 }
 
+std::size_t objects_in(const Json& value) {
+    std::size_t count = value.is_object() ? 1 : 0;
+    if (value.is_structured()) {
+        for (const Json& inner : value) count += objects_in(inner);
+    }
+    return count;
+}
+
+// They become one grammar, so together they have the limit of one schema.
+void require_small_enough(const std::vector<ToolDefinition>& tools) {
+    if (tools.size() > limits::tools)
+        throw Error::at("tools", fmt::format("may have at most {} items", limits::tools), ErrorCode::TooLarge);
+    std::size_t objects = 0;
+    for (const ToolDefinition& tool : tools) objects += objects_in(tool.parameters);
+    if (objects > limits::subschemas)
+        throw Error::at("tools", fmt::format("may have at most {} subschemas together", limits::subschemas),
+                        ErrorCode::TooLarge);
+}
+
 void allow_only(const std::vector<ToolChoice::Allowed>& allowed, Tools& tools) {
     for (Tool& tool : tools.list) tool.callable = false;
     for (const auto& [name, path] : allowed) {
@@ -59,8 +79,7 @@ void allow_only(const std::vector<ToolChoice::Allowed>& allowed, Tools& tools) {
 bool Tools::any_callable() const { return std::ranges::any_of(list, &Tool::callable); }
 
 Tools tools_of(const ChatRequest& request) {
-    if (request.tools.size() > limits::tools)
-        throw Error::at("tools", fmt::format("may have at most {} items", limits::tools), ErrorCode::TooLarge);
+    require_small_enough(request.tools);
     const ToolChoice& choice = request.tool_choice;
     const bool none = choice.mode == ToolChoice::Mode::None;
     Tools tools{.required = choice.mode == ToolChoice::Mode::Required,

@@ -18,7 +18,7 @@ void surefoot_text_free(char* text);
 
 // A failure is kept in the matcher for good, and every later call does nothing.
 SurefootMatcher* surefoot_matcher_new(const LlgConstraintInit* init, const char* lark, std::size_t size,
-                                      bool* can_rollback);
+                                      std::size_t dictated_bytes, bool* can_rollback);
 SurefootMatcher* surefoot_matcher_clone(const SurefootMatcher* matcher);
 void surefoot_matcher_free(SurefootMatcher* matcher);
 // A cancellation stops its matcher for good, from any thread.
@@ -36,10 +36,12 @@ std::size_t surefoot_matcher_forced_tokens(SurefootMatcher* matcher, std::int32_
 bool surefoot_matcher_rollback(SurefootMatcher* matcher, std::size_t count);
 
 // These two return null, or {"message", "pointer"?, "keyword"?, "location"?, "key"?, "branches"?}. "branches" holds a
-// list of such reports for each alternative of an anyOf or oneOf.
-char* surefoot_validator_new(const char* schema, std::size_t regex_bytes, std::size_t regex_steps,
+// list of such reports for each alternative of an anyOf or oneOf. Past a budget they return {"exhausted": true}.
+char* surefoot_validator_new(const char* schema, std::size_t regex_bytes, std::size_t all_regex_bytes,
                              SurefootValidator** out);
-char* surefoot_validator_check(const SurefootValidator* validator, const char* instance);
+// Takes its work from `work`. Without `explain` the report is empty.
+char* surefoot_validator_check(const SurefootValidator* validator, const char* instance, bool explain,
+                               std::size_t* work);
 void surefoot_validator_free(SurefootValidator* validator);
 }
 

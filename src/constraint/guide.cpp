@@ -24,6 +24,23 @@ const TokenMask* Guide::mask() { return examine().mask.get(); }
 
 std::optional<Token> Guide::forced() { return examine().forced; }
 
+void Guide::set_patience(Patience patience) {
+    patience_ = patience;
+    if (matcher_) matcher_->set_patience(patience);
+}
+
+bool Guide::has_mask_within(std::chrono::milliseconds patience) {
+    if (knows_mask()) return true;
+    set_patience(patience);
+    try {
+        examine();
+    } catch (const std::exception&) {
+        // It proves nothing.
+    }
+    set_patience(std::nullopt);
+    return here().examined;
+}
+
 std::optional<Matcher> Guide::matcher() {
     if (!grammar_ || here().phase != Phase::Answer) return std::nullopt;
     return matcher_at(here().spoken);
@@ -67,6 +84,7 @@ std::optional<TokenMask> Guide::allowed_while_opening() const {
     TokenMask allowed(vocabulary_->size());
     if (grammar_) {
         Matcher answer = *grammar_;
+        answer.set_patience(patience_);
         allowed = answer.mask();
         for (std::size_t i = 1; i <= at_; ++i) {
             if (!allowed.has(places_[i].token)) {
@@ -235,6 +253,7 @@ Matcher& Guide::matcher_at(std::size_t spoken) {
         matched_ = spoken;
     } else if (matched_ > spoken) {
         matcher = *grammar_;
+        matcher.set_patience(patience_);
         matched_ = 0;
     }
     for (; matched_ < spoken; ++matched_) matcher.advance(answer_tokens_[matched_]);
@@ -243,13 +262,15 @@ Matcher& Guide::matcher_at(std::size_t spoken) {
 
 void Guide::look_ahead(const std::function<void()>& walk) {
     const std::size_t start = at_;
-    if (matcher_) matcher_->set_tentative(true);
+    set_patience(look_ahead_patience_);
     try {
         walk();
+    } catch (const OutOfPatience&) {
+        // The next walk may go further.
     } catch (const std::exception&) {
         look_ahead_failed_ = true;
     }
-    if (matcher_) matcher_->set_tentative(false);
+    set_patience(std::nullopt);
     at_ = start;
 }
 

@@ -45,6 +45,11 @@ public:
     // The next token, where there is no choice but among end tokens.
     std::optional<Token> forced();
 
+    // Computes the mask unless that takes longer than this, or fails. Then it returns false, and mask() will tell.
+    bool has_mask_within(std::chrono::milliseconds patience);
+    // Whether mask() has nothing to compute.
+    bool knows_mask() const { return here().examined || !grammar_; }
+
     // A copy of the grammar's matcher, once the answer has begun.
     std::optional<Matcher> matcher();
 
@@ -57,6 +62,8 @@ public:
     // Runs `walk`, which may move ahead, and comes back. If the constraint fails or is slow out there, the walk ends
     // early and nothing else is harmed.
     void look_ahead(const std::function<void()>& walk);
+    // How long a walk may take.
+    void set_look_ahead_patience(std::chrono::milliseconds patience) { look_ahead_patience_ = patience; }
     // Whether looking ahead is cheap, and has not failed before. Going back is always possible.
     bool can_draft() const;
 
@@ -98,6 +105,7 @@ private:
 
     const Place& here() const { return places_[at_]; }
     const Place& examine();
+    void set_patience(Patience patience);
     std::optional<TokenMask> allowed_here();
     std::optional<TokenMask> allowed_while_opening() const;
     std::optional<TokenMask> allowed_while_thinking() const;
@@ -126,6 +134,8 @@ private:
     std::size_t at_ = 0;
     std::size_t settled_ = 0;
 
+    Patience patience_;  // while the work is tentative
+    std::chrono::milliseconds look_ahead_patience_{300};
     bool look_ahead_failed_ = false;
     std::optional<Matcher> matcher_;
     std::size_t matched_ = 0;  // how many of answer_tokens_ it has passed

@@ -15,29 +15,13 @@
 #include "base/lru_cache.h"
 #include "base/utf8.h"
 #include "constraint/glue.h"
+#include "constraint/grammar_size.h"
 #include "constraint/limits.h"
 #include "constraint/token_tables.h"
 #include "constraint/watchdog.h"
 
 namespace surefoot {
 namespace {
-
-constexpr std::chrono::milliseconds call_timeout(3000);
-constexpr std::chrono::milliseconds tentative_timeout(300);
-
-// An upper bound on how deeply llguidance recurses while it compiles the grammar.
-std::size_t count_rules(const std::string& lark) {
-    if (lark.size() > limits::grammar_bytes) {
-        throw Error(ErrorCode::TooLarge, fmt::format("the grammar is larger than {} MiB", limits::grammar_bytes >> 20));
-    }
-    const auto rules =
-        static_cast<std::size_t>(std::ranges::count_if(lark, [](char c) { return c == '\n' || c == '('; }));
-    if (rules > limits::grammar_rules) {
-        throw Error(ErrorCode::TooLarge,
-                    fmt::format("the grammar has more than {} rules and groups", limits::grammar_rules));
-    }
-    return rules;
-}
 
 bool mentions_a_limit(std::string_view reason) {
     constexpr std::array signs{"too big", "too large", "too many", "too complex", "too expensive", "fuel", "max is"};
@@ -68,19 +52,22 @@ Tokens text_tokens_named_in(std::string_view lark, const Vocabulary& vocabulary)
 
 }  // namespace
 
-// Runs a call in which llguidance follows dictated bytes.
+void Matcher::set_patience(Patience patience) {
+    patience_ = patience;
+    waited_ = {};
+}
+
+// Runs a call of llguidance that may be slow. Interrupting one costs a restart, so each gets the whole patience.
 template <class Call>
 auto Matcher::watched(Call call) {
+    if (!patience_) return call();
+    if (waited_ >= *patience_) throw OutOfPatience();
     const std::unique_ptr<SurefootCancellation, void (*)(SurefootCancellation*)> handle(
         surefoot_cancellation_new(state_.get()), surefoot_cancellation_free);
-    const Watchdog watchdog(tentative_ ? tentative_timeout : call_timeout,
-                            [&handle] { surefoot_cancellation_request(handle.get()); });
+    Watchdog watchdog(*patience_, [&handle] { surefoot_cancellation_request(handle.get()); });
     const auto result = call();
-    if (watchdog.has_fired()) {
-        throw Error(
-            ErrorCode::InvalidConstraint,
-            "the grammar dictates text without end; a lexeme such as /a+/ may be swallowing the start of the next one");
-    }
+    waited_ += watchdog.spent();
+    if (watchdog.stop()) throw Error(ErrorCode::Internal, "the constraint was interrupted");
     return result;
 }
 
@@ -93,7 +80,7 @@ auto Matcher::recovering(Call call) {
             return call();
         } catch (const Error&) {
             failed_ = true;
-            if (!rolled_back_ || tentative_) throw;
+            if (!rolled_back_ || patience_) throw;
         }
     }
 }
@@ -105,11 +92,11 @@ bool Matcher::needs_restart() const {
 }
 
 void Matcher::restart() {
+    if (patience_) throw Error(ErrorCode::Internal, "the constraint must follow its tokens again");
     log(LogLevel::Debug, fmt::format("the constraint follows its {} tokens again", position_));
     failed_ = restarted_ = true;
     rolled_back_ = false;
     Matcher fresh = *start_;
-    fresh.tentative_ = tentative_;
     for (const Step& step : std::span(path_).first(position_)) {
         if (step.masked) fresh.mask();
         fresh.advance(step.token);
@@ -124,8 +111,11 @@ Matcher::Matcher(std::shared_ptr<const TokenTables> tables, const std::string& l
     : tables_(std::move(tables)), state_(nullptr, surefoot_matcher_free), mask_fuel_(mask_fuel) {
     LlgConstraintInit init = tables_->settings();
     init.limits.step_lexer_fuel = mask_fuel;
-    with_deep_stack(count_rules(lark),
-                    [&] { state_.reset(surefoot_matcher_new(&init, lark.data(), lark.size(), &can_rollback_)); });
+    // Only ambiguity and right recursion make more items than the grammar has places, and their cost is up to cubic.
+    init.limits.max_items_in_row = std::min(init.limits.max_items_in_row, limits::open_parses + lark.size());
+    with_deep_stack(require_compilable(lark), [&] {
+        state_.reset(surefoot_matcher_new(&init, lark.data(), lark.size(), limits::dictated_bytes, &can_rollback_));
+    });
     throw_if_failed(ErrorCode::InvalidConstraint, "cannot compile the grammar");
     named_ = text_tokens_named_in(lark, tables_->vocabulary());
 }
@@ -139,8 +129,12 @@ void Matcher::throw_if_failed(ErrorCode code, std::string_view context) const {
     if (!error) return;
     const std::string reason = shortened(*error);
     if (reason == dead_end) throw Error(ErrorCode::NoToken, "the constraint allows no token here");
-    if (reason.find("symbols.len() < u16::MAX") != std::string::npos) {
-        throw Error(ErrorCode::TooLarge, "the grammar needs more than 65,000 symbols: split the schema or grammar");
+    if (reason.find("symbols.len() < u16::MAX") != std::string::npos) require_grammar_symbols(SIZE_MAX);
+    if (reason.starts_with("the lexeme")) throw Error(ErrorCode::InvalidConstraint, reason);
+    if (reason.find("Current row has") != std::string::npos) {
+        throw Error(ErrorCode::TooLarge,
+                    "the grammar leaves too many ways to read the text so far: it is ambiguous, as `e: e e` is, or "
+                    "recurses on the right; write a repetition as `x+`");
     }
     throw Error(mentions_a_limit(reason) ? ErrorCode::TooLarge : code, fmt::format("{}: {}", context, reason));
 }
@@ -219,6 +213,7 @@ std::optional<Token> Matcher::forced_token() {
 // A grammar may spell out the end token as its last symbol.
 bool Matcher::completed_by(Token end) const {
     Matcher ahead(*this);
+    ahead.set_patience(std::nullopt);
     ahead.advance(end);
     return ahead.complete();
 }
@@ -244,7 +239,7 @@ std::string Matcher::forced_bytes() {
 void Matcher::advance(Token token) {
     recovering([&] {
         if (owes_mask_) compute_mask();
-        if (!surefoot_matcher_advance(state_.get(), static_cast<std::uint32_t>(token)))
+        if (!watched([&] { return surefoot_matcher_advance(state_.get(), static_cast<std::uint32_t>(token)); }))
             throw_if_failed(ErrorCode::InvalidConstraint, "the constraint refused a token");
     });
     if (position_ == path_.size() || path_[position_].token != token) {

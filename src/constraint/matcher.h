@@ -1,6 +1,7 @@
 // Token masks from a grammar. A grammar is compiled once and matched for each request.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -19,6 +20,12 @@ struct SurefootMatcher;
 namespace surefoot {
 
 class TokenTables;
+
+// How long tentative work may take, in CPU time. Nothing for work that is not tentative.
+using Patience = std::optional<std::chrono::milliseconds>;
+
+// Thrown where tentative work gives up, though nothing has failed.
+struct OutOfPatience : std::exception {};
 
 // A place in a grammar. Copies are independent, and each is used by one thread at a time. Every failure throws Error.
 //
@@ -51,8 +58,9 @@ public:
     bool can_rollback() const { return can_rollback_; }
     // A restart is slow, so whoever can do without rollbacks should after one.
     bool has_restarted() const { return restarted_; }
-    // While it is set, a call gives up early and a failure is not checked by a restart. Such a failure proves nothing.
-    void set_tentative(bool tentative) { tentative_ = tentative; }
+    // While it is set, calls give up once they have taken that long together, and a failure is not checked by a
+    // restart. Such a failure proves nothing.
+    void set_patience(Patience patience);
 
 private:
     friend class GrammarCompiler;
@@ -107,7 +115,8 @@ private:
     bool restarted_ = false;
     bool masked_ = false;     // a mask was asked for at this position
     bool owes_mask_ = false;  // and a restart has not computed it again yet
-    bool tentative_ = false;
+    Patience patience_;
+    std::chrono::nanoseconds waited_{};  // since it was set
 };
 
 // Compiles Lark grammars for one vocabulary, and keeps the most recently used ones. Safe to share between threads; one

@@ -25,7 +25,7 @@ Validator validator_for(const schema::Document& document) {
         return Validator(document.root(), document.nodes().size(), document.reference_depth());
     } catch (const Error& error) {
         const std::string dangling = find_dangling_reference(document);
-        if (dangling.empty()) throw;
+        if (dangling.empty() || error.code() == ErrorCode::TooLarge) throw;
         throw Error(error.code(), dangling);
     }
 }
@@ -92,11 +92,12 @@ struct Schema::Compiled {
     }
 };
 
-Schema Schema::compile(const Json& schema, const SchemaOptions& options) {
+Schema Schema::compile(const Json& schema, const SchemaOptions& options, bool for_judging) {
     static LruCache<Compiled> recent(1024, limits::schema_bytes);
-    const schema::Style style{!options.extra_keys, options.any_order, options.source != nullptr, options.quote};
-    const std::string key =
-        fmt::format("{:d}{:d}{:d}{:d}{}", style.closed, style.any_order, style.grounded, style.quote, text_of(schema));
+    const schema::Style style{!options.extra_keys, options.any_order, options.source != nullptr, options.quote,
+                              !for_judging};
+    const std::string key = fmt::format("{:d}{:d}{:d}{:d}{:d}{}", style.closed, style.any_order, style.grounded,
+                                        style.quote, style.one_spelling, text_of(schema));
     Schema result;
     result.compiled_ = recent.get(key, [&] {
         auto compiled = std::make_shared<const Compiled>(schema, style);
@@ -110,9 +111,9 @@ Schema Schema::compile(const Json& schema, const SchemaOptions& options) {
     return result;
 }
 
-Schema Schema::even_if_unsatisfiable(const Json& schema) { return compile(schema, {.extra_keys = true}); }
+Schema Schema::even_if_unsatisfiable(const Json& schema) { return compile(schema, {.extra_keys = true}, true); }
 
-Schema::Schema(const Json& schema, const SchemaOptions& options) : Schema(compile(schema, options)) {
+Schema::Schema(const Json& schema, const SchemaOptions& options) : Schema(compile(schema, options, false)) {
     if (!contradiction().empty()) throw Error(ErrorCode::InvalidConstraint, contradiction());
     if (options.source) require_boolean_quotes(compiled_->document);
     if (!compiled_->names_passages && !compiled_->names_years) return;

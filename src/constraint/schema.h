@@ -70,7 +70,7 @@ public:
     // Whether the mask alone enforces every keyword. Even then a text can fail check(), by repeating a key.
     bool exact() const;
 
-    // Checks a JSON text against the original schema.
+    // Checks a JSON text against the original schema. Throws TooLarge if that is past the budget of work.
     std::optional<Violation> check(std::string_view text) const;
 
     std::vector<Enforcement> enforcement() const;
@@ -81,7 +81,7 @@ public:
 private:
     struct Compiled;
     Schema() = default;
-    static Schema compile(const Json& schema, const SchemaOptions& options);
+    static Schema compile(const Json& schema, const SchemaOptions& options, bool for_judging);
 
     std::shared_ptr<const Compiled> compiled_;
     std::shared_ptr<const std::string> lark_;  // with what depends on the source

@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "base/decimal.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -165,7 +166,7 @@ std::vector<Place> places_of_number(double value, Chunks chunks) {
 }
 
 std::vector<Place> places_of(const Json& value, Chunks chunks, bool ignore_case) {
-    if (value.is_number()) return places_of_number(value.get<double>(), chunks);
+    if (is_numeric(value)) return places_of_number(nearest_double(value), chunks);
     if (!value.is_string()) return {};
     return places_of_string(value.get_ref<const std::string&>(), chunks, ignore_case);
 }

@@ -1,7 +1,6 @@
 #include "constraint/validator.h"
 
 #include <algorithm>
-#include <set>
 #include <tuple>
 #include <unordered_set>
 
@@ -14,6 +13,7 @@
 #include "constraint/glue.h"
 #include "constraint/limits.h"
 #include "constraint/outline.h"
+#include "constraint/schema/shape.h"
 
 namespace surefoot {
 namespace {
@@ -43,6 +43,10 @@ std::optional<Violation> repeated_key(std::string_view text, const Outline& valu
             return violation(pointer_to(pointer, child.name), "duplicate key", "its key appears twice in one object",
                              child.key_begin, child.key_end);
         }
+        // The crate's parser would take the object for a number.
+        if (child.name == "$serde_json::private::Number")
+            return violation(pointer_to(pointer, child.name), "syntax", "the key is reserved", child.key_begin,
+                             child.key_end);
         if (child.children.empty()) continue;
         if (auto found = repeated_key(text, child, pointer_to(pointer, child.name))) return found;
     }
@@ -51,10 +55,10 @@ std::optional<Violation> repeated_key(std::string_view text, const Outline& valu
 
 // Null if the validator's equality is wider than this one.
 const Outline* repeated_item(std::string_view text, const Outline& array) {
-    // Unlike Json, this type compares objects without regard to the order of their keys.
-    std::set<nlohmann::json> seen;
+    std::unordered_set<std::string> seen;
     for (const Outline& item : array.children) {
-        if (!seen.insert(nlohmann::json::parse(text.substr(item.begin, item.end - item.begin))).second) return &item;
+        const Json value = parse_json(text.substr(item.begin, item.end - item.begin), "an item");
+        if (!seen.insert(schema::identity_of(value)).second) return &item;
     }
     return nullptr;
 }
@@ -131,6 +135,18 @@ std::string schema_fault(const Json& report) {
 // Not parse_json: a report on nested alternatives is deeper than the text that it is about.
 Json parse_report(const std::string& text) { return Json::parse(text); }
 
+// Nothing for a valid instance.
+std::optional<Json> verdict_on(const SurefootValidator* validator, const std::string& text, bool explain,
+                               std::size_t& budget) {
+    const auto failure = take_text(surefoot_validator_check(validator, text.c_str(), explain, &budget));
+    if (!failure) return std::nullopt;
+    std::optional<Json> report(std::in_place, parse_report(*failure));
+    if (!report->contains("exhausted")) return report;
+    throw Error(ErrorCode::TooLarge,
+                "checking values against the schema takes more work than the limit allows: simplify its nested "
+                "alternatives, or a pattern that backtracks");
+}
+
 }  // namespace
 
 Validator::Validator(const Json& schema, std::size_t subschemas, std::size_t reference_depth)
@@ -139,18 +155,23 @@ Validator::Validator(const Json& schema, std::size_t subschemas, std::size_t ref
     std::optional<std::string> error;
     with_deep_stack(subschemas, [&] {
         error = take_text(surefoot_validator_new(dump_compact(schema).c_str(), limits::regex_compiled_bytes,
-                                                 limits::regex_backtracking, &validator));
+                                                 limits::all_regex_bytes, &validator));
     });
     if (error) {
         const Json report = parse_report(*error);
+        if (report.contains("exhausted")) {
+            throw Error(ErrorCode::TooLarge,
+                        "the schema's patterns are too many or too large together: use fewer, or replace large counts "
+                        "with \"maxLength\"");
+        }
         throw Error(ErrorCode::InvalidConstraint,
                     fmt::format("the schema is invalid at #{}: {}", field(report, "pointer"), schema_fault(report)));
     }
     validator_.reset(validator, surefoot_validator_free);
 }
 
-bool Validator::accepts(const Json& value) const {
-    return !take_text(surefoot_validator_check(validator_.get(), dump_compact(value).c_str()));
+bool Validator::accepts(const Json& value, std::size_t& budget) const {
+    return !verdict_on(validator_.get(), dump_compact(value), false, budget).has_value();
 }
 
 std::optional<Violation> Validator::check(std::string_view text) const {
@@ -159,8 +180,9 @@ std::optional<Violation> Validator::check(std::string_view text) const {
     if (auto repeated = repeated_key(text, *root, "")) return repeated;
     std::optional<Violation> found;
     with_deep_stack(depth_of(*root) * reference_depth_, [&] {
-        const auto report = take_text(surefoot_validator_check(validator_.get(), std::string(text).c_str()));
-        if (report) found = locate(parse_report(*report), text, *root);
+        std::size_t budget = limits::validation_work + limits::validation_work_per_byte * text.size();
+        if (const auto report = verdict_on(validator_.get(), std::string(text), true, budget))
+            found = locate(*report, text, *root);
     });
     return found;
 }

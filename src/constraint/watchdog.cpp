@@ -1,5 +1,7 @@
 #include "constraint/watchdog.h"
 
+#include <pthread.h>
+
 #include <chrono>
 #include <mutex>
 #include <thread>
@@ -9,12 +11,13 @@
 namespace surefoot {
 namespace {
 
-constexpr std::chrono::milliseconds tick(100);
+constexpr std::chrono::milliseconds tick(20);
 
 struct Watch {
     std::mutex mutex;
     std::vector<Watchdog*> watchdogs;
     bool polling = false;
+    bool used = false;  // since the last tick
 };
 
 // Never destroyed, since the polling thread may outlive main().
@@ -23,25 +26,31 @@ Watch& watch() {
     return *state;
 }
 
+Watchdog::Time reading_of(clockid_t clock) {
+    timespec now{};
+    clock_gettime(clock, &now);
+    return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
+
 }  // namespace
 
-Watchdog::Watchdog(std::chrono::milliseconds timeout, std::function<void()> interrupt)
-    : interrupt_(std::move(interrupt)), ticks_left_(timeout / tick) {
+Watchdog::Watchdog(Time timeout, std::function<void()> interrupt)
+    : interrupt_(std::move(interrupt)), timeout_(timeout) {
+    pthread_getcpuclockid(pthread_self(), &clock_);
+    start_ = reading_of(clock_);
     const std::scoped_lock lock(watch().mutex);
     if (!watch().polling) std::thread(poll).detach();
-    watch().polling = true;
+    watch().polling = watch().used = true;
     watch().watchdogs.push_back(this);
 }
 
-Watchdog::~Watchdog() {
+bool Watchdog::stop() {
     const std::scoped_lock lock(watch().mutex);
     std::erase(watch().watchdogs, this);
+    return fired_;
 }
 
-bool Watchdog::has_fired() const {
-    const std::scoped_lock lock(watch().mutex);
-    return ticks_left_ <= 0;
-}
+Watchdog::Time Watchdog::spent() const { return reading_of(clock_) - start_; }
 
 // Ends when it finds nothing to watch, so that an idle process has no thread that keeps waking.
 void Watchdog::poll() {
@@ -49,9 +58,10 @@ void Watchdog::poll() {
         std::this_thread::sleep_for(tick);
         const std::scoped_lock lock(watch().mutex);
         for (Watchdog* watchdog : watch().watchdogs) {
-            if (--watchdog->ticks_left_ == 0) watchdog->interrupt_();
+            if (watchdog->spent() >= watchdog->timeout_ && !std::exchange(watchdog->fired_, true))
+                watchdog->interrupt_();
         }
-        needed = watch().polling = !watch().watchdogs.empty();
+        needed = watch().polling = std::exchange(watch().used, false) || !watch().watchdogs.empty();
     }
 }
 

@@ -1,29 +1,36 @@
-// Interrupts a call that does not come back. llguidance's own limits miss a grammar that dictates text for ever.
+// Interrupts a call that takes too long for the thread that it is on. It only ever moves work to another time or
+// thread, and so decides no outcome.
 #pragma once
 
 #include <chrono>
+#include <ctime>
 #include <functional>
 
 namespace surefoot {
 
-// Watches the scope that it lives in. It counts its own wake-ups and not the clock, so a process that was suspended is
-// not taken for a stuck one.
+// Watches the thread that made it. It counts that thread's CPU time, so a busy machine does not set it off.
 class Watchdog {
 public:
-    // `interrupt` is called from another thread within the last tenth of a second before the timeout, and never once
-    // this object is gone.
-    Watchdog(std::chrono::milliseconds timeout, std::function<void()> interrupt);
+    using Time = std::chrono::nanoseconds;
+
+    // `interrupt` is called from another thread, up to 20 ms after the timeout, and never after stop().
+    Watchdog(Time timeout, std::function<void()> interrupt);
     Watchdog(const Watchdog&) = delete;
     Watchdog& operator=(const Watchdog&) = delete;
-    ~Watchdog();
+    ~Watchdog() { stop(); }
 
-    bool has_fired() const;
+    // Returns whether it has interrupted.
+    bool stop();
+    Time spent() const;
 
 private:
     static void poll();
 
     std::function<void()> interrupt_;
-    long ticks_left_;
+    clockid_t clock_{};
+    Time start_{};
+    Time timeout_;
+    bool fired_ = false;
 };
 
 }  // namespace surefoot

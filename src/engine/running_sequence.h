@@ -4,6 +4,7 @@
 #include <exception>
 #include <memory>
 
+#include "engine/aside.h"
 #include "engine/checkpoints.h"
 #include "engine/sequence.h"
 #include "engine/sequence_timer.h"
@@ -19,7 +20,10 @@ struct RunningSequence {
     LogitsProcessor processor{};
     PromptCheckpoints checkpoints;
     std::unique_ptr<Speculation> speculation;
-    std::exception_ptr failure;  // set by a step; it touches no other sequence
+    std::exception_ptr failure;   // set by a step; it touches no other sequence
+    bool may_step_aside = false;  // otherwise all its work is done in the step
+    bool appends_aside = false;   // the work aside adds a token, and its step has ended
+    Aside aside{};                // while it is busy, nothing else may touch the sequence
 };
 
 }  // namespace surefoot

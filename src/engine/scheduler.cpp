@@ -17,6 +17,7 @@ constexpr std::size_t most_overtakes = 8;
 
 Scheduler::Entry::Entry(Job given, const TimeSource& clock)
     : job(std::move(given)), state{.sequence = job.sequence, .timer = SequenceTimer(clock)} {
+    state.may_step_aside = true;
     if (job.processor) state.processor = job.processor;
 }
 
@@ -43,7 +44,7 @@ void Scheduler::advance() {
 void Scheduler::drop_cancelled(Entries& entries) {
     for (auto next = entries.begin(); next != entries.end();) {
         const auto entry = next++;
-        if (!entry->job.cancelled || !entry->job.cancelled()) continue;
+        if (entry->state.aside.is_busy() || !entry->job.cancelled || !entry->job.cancelled()) continue;
         entry->job.sequence.cancel();
         retire(entries, entry, entry->job.sequence.take_update());
     }
@@ -78,7 +79,10 @@ bool Scheduler::admit_one() {
 bool Scheduler::has_cells_for(const Sequence& sequence) const {
     const auto cells_for = [](const Sequence& any) { return any.tokens().size() + std::min(headroom, any.room()); };
     std::size_t cells = cells_for(sequence);
-    for (const Entry& other : running_) cells += cells_for(other.job.sequence);
+    for (const Entry& other : running_) {
+        cells += other.state.aside.is_busy() ? decoder_.tokens(other.state.slot).size() + headroom
+                                             : cells_for(other.job.sequence);
+    }
     return running_.empty() || cells <= decoder_.shape().cells;
 }
 
@@ -119,6 +123,7 @@ void Scheduler::evict_or_preempt() {
     if (running_.size() == 1)
         throw Error(ErrorCode::ContextOverflow, "the cache has no room for this request; raise " + mention("context"));
     RunningSequence& state = running_.back().state;
+    state.aside.wait();
     decoder_.truncate(state.slot, 0);
     cache_.release(state.slot);
     state.speculation.reset();
@@ -128,6 +133,7 @@ void Scheduler::evict_or_preempt() {
 void Scheduler::report() {
     for (auto next = running_.begin(); next != running_.end();) {
         const auto entry = next++;
+        if (entry->state.aside.is_busy()) continue;
         Update update;
         try {
             update = entry->job.sequence.take_update();

@@ -26,6 +26,7 @@ public:
         add_overhead(watch.ms());
     }
     void add_overhead(double ms) { timings_.overhead_ms += ms; }
+    double overhead_ms() const { return timings_.overhead_ms; }
     // Moves time that was counted as overhead to the draft model.
     void attribute_to_draft_model(double ms);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <utility>
 
 #include "engine/chunking.h"
@@ -12,15 +13,24 @@ namespace {
 
 constexpr std::size_t longest_draft = 48;
 
+// How long a mask may hold a step before it is computed aside: with others in it, and with none but newcomers waiting.
+constexpr std::chrono::milliseconds shared_patience(20);
+constexpr std::chrono::milliseconds lone_patience(300);
+
+// A step waits this long for work aside, which mostly spares the sequence sitting it out.
+std::chrono::steady_clock::time_point after_grace() {
+    return std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+}
+
 // One sequence's part of a step.
 struct Work : Chunk {
     Draft draft;
     std::size_t first_row = 0;  // the input whose logits follow the sequence's last token
     std::size_t accepted = 0;
-    std::size_t sampled = 0;  // rows whose logits were used
     bool backtracked = false;
+    std::size_t sampled = 0;  // rows whose logits were used
 
-    bool generates() const { return scheduled == pending && !running->failure; }
+    bool generates() const { return scheduled == pending && !running->failure && !running->aside.is_busy(); }
     std::size_t drafted() const { return draft.proposal.length; }
 };
 
@@ -29,7 +39,10 @@ public:
     Step(Decoder& decoder, Speculator* speculator) : decoder_(decoder), speculator_(speculator) {}
 
     bool run(std::span<RunningSequence* const> sequences) {
-        schedule(sequences);
+        sequences_ = sequences;
+        const std::vector<RunningSequence*> ready = gather();
+        if (ready.empty()) return true;
+        schedule(ready);
         if (speculator_ != nullptr) {
             each_generating(&Step::draft);
             plan();
@@ -42,6 +55,56 @@ public:
     }
 
 private:
+    bool is_shared() const { return sequences_.size() > 1; }
+    std::chrono::milliseconds patience() const { return is_shared() ? shared_patience : lone_patience; }
+
+    bool is_slow(RunningSequence& running) const {
+        if (!is_shared()) running.aside.forgive(running.timer.overhead_ms());
+        return running.may_step_aside && running.sequence.request().grammar &&
+               running.aside.is_slow(running.timer.overhead_ms());
+    }
+
+    // Whether the sequence's next mask is at hand, or quickly so.
+    bool has_mask(RunningSequence& running) const {
+        Guide& guide = running.sequence.guide();
+        if (!running.may_step_aside || guide.knows_mask()) return true;
+        if (is_slow(running)) return false;
+        running.timer.as_overhead([&] {
+            if (!guide.has_mask_within(patience())) running.aside.mark_slow();
+        });
+        return guide.knows_mask();
+    }
+
+    // Takes back the sequences whose work aside has ended, and returns those that can take part.
+    std::vector<RunningSequence*> gather() {
+        const auto goes_on = [](const RunningSequence& running) {
+            return !running.aside.is_busy() && !running.failure && !running.sequence.finish();
+        };
+        bool started = false;
+        for (RunningSequence* running : sequences_) {
+            guarded(*running, [&] { take_back(*running, {}); });
+            if (!goes_on(*running) || has_mask(*running)) continue;
+            guarded(*running, [&] { running->aside.start([&guide = running->sequence.guide()] { guide.mask(); }); });
+            started = true;
+        }
+        const bool idle = std::ranges::none_of(sequences_, [&](const auto* running) { return goes_on(*running); });
+        const auto deadline = started || idle ? after_grace() : std::chrono::steady_clock::time_point();
+        std::vector<RunningSequence*> ready;
+        for (RunningSequence* running : sequences_) {
+            guarded(*running, [&] { take_back(*running, deadline); });
+            if (goes_on(*running) && (!running->may_step_aside || running->sequence.guide().knows_mask()))
+                ready.push_back(running);
+        }
+        return ready;
+    }
+
+    void take_back(RunningSequence& running, std::chrono::steady_clock::time_point deadline) {
+        if (!running.aside.is_busy() || !running.aside.has_ended_by(deadline)) return;
+        // The slot may lag behind an append that outlasted its step.
+        if (std::exchange(running.appends_aside, false)) settle_slot(running, true);
+        running.aside.collect();
+    }
+
     void schedule(std::span<RunningSequence* const> sequences) {
         for (const Chunk& chunk : schedule_chunks(decoder_, sequences)) {
             works_.push_back({chunk});
@@ -53,7 +116,8 @@ private:
     void draft(Work& work) {
         RunningSequence& running = *work.running;
         Sequence& sequence = running.sequence;
-        if (!sequence.guide().can_draft() || sequence.room() == 1) return;
+        if (!sequence.guide().can_draft() || sequence.room() == 1 || is_slow(running)) return;
+        sequence.guide().set_look_ahead_patience(patience());
         const double model_ms_before = speculator_->draft_model_ms();
         running.timer.as_overhead([&] {
             const Request& request = sequence.request();
@@ -118,6 +182,8 @@ private:
         }
         const double ms = watch.ms();
         if (speculator_ != nullptr) speculator_->record_pass(batch_.size(), ms);
+        for (RunningSequence* running : sequences_)
+            running->aside.count_pass(running->timer.overhead_ms(), ms, sequences_.size());
         for (Work& work : works_) {
             if (!work.generates()) continue;
             work.running->timer.count_step(std::span(work.draft.origins).first(work.drafted()), batch_.size(), ms);
@@ -141,6 +207,7 @@ private:
             if (running.speculation) speculator_->learn(*running.speculation, work.draft, depth, pick.token);
             if (!append(work, std::move(pick)) || !accepted) return;
             ++work.accepted;
+            if (!has_mask(running)) return;
         }
     }
 
@@ -148,7 +215,7 @@ private:
     void fast_forward(Work& work) {
         RunningSequence& running = *work.running;
         if (running.sequence.finish() || running.sequence.needs_every_row(running.processor)) return;
-        for (bool going = true; going;) {
+        for (bool going = true; going && has_mask(running);) {
             std::optional<Token> forced;
             running.timer.as_overhead([&] { forced = running.sequence.guide().forced(); });
             going = forced && append(work, {.token = *forced, .origin = Origin::Forced});
@@ -156,28 +223,50 @@ private:
     }
 
     // Returns whether the sequence goes on from this token.
-    static bool append(Work& work, Generated token) {
-        Sequence& sequence = work.running->sequence;
+    bool append(Work& work, Generated token) const {
+        RunningSequence& running = *work.running;
+        Sequence& sequence = running.sequence;
         const std::size_t backtracks = sequence.backtracks();
-        sequence.append(std::move(token), work.running->processor);
+        const bool may_be_slow =
+            running.may_step_aside && is_shared() && (is_slow(running) || may_judge(sequence, token.token));
+        auto add = [&running, token = std::move(token)]() mutable {
+            running.sequence.append(std::move(token), running.processor);
+        };
+        if (may_be_slow) {
+            running.aside.start(std::move(add));
+            running.appends_aside = !running.aside.has_ended_by(after_grace());
+            if (running.appends_aside) return false;
+            running.aside.collect();
+        } else {
+            add();
+        }
         work.backtracked |= sequence.backtracks() != backtracks;
         return !sequence.finish() && !work.backtracked;
     }
 
+    // Whether this token may end an answer that the validator then has to judge.
+    bool may_judge(const Sequence& sequence, Token token) const {
+        const Request& request = sequence.request();
+        return request.check && (decoder_.vocabulary()->is_end(token) || sequence.room() == 1 || !request.stop.empty());
+    }
+
     // Takes rejected tokens out of the cache, and those past the end of the turn.
+    void settle_slot(RunningSequence& running, bool may_have_backtracked) {
+        const TokenSpan tokens = running.sequence.tokens();
+        if (running.sequence.finish()) {
+            decoder_.truncate(running.slot, common_prefix(decoder_.tokens(running.slot), tokens));
+        } else {
+            rewind_slot(decoder_, running.slot, tokens);
+        }
+        running.checkpoints.take_if_due(decoder_, running.slot);
+        if (may_have_backtracked) running.speculation.reset();
+    }
+
     void commit() {
         std::size_t kept = tokens_;
         std::size_t sampled = 0;
         for (Work& work : works_) {
-            RunningSequence& running = *work.running;
-            const TokenSpan tokens = running.sequence.tokens();
-            if (running.sequence.finish()) {
-                decoder_.truncate(running.slot, common_prefix(decoder_.tokens(running.slot), tokens));
-            } else {
-                rewind_slot(decoder_, running.slot, tokens);
-            }
-            running.checkpoints.take_if_due(decoder_, running.slot);
-            if (work.backtracked) running.speculation.reset();
+            if (!work.running->aside.is_busy()) settle_slot(*work.running, work.backtracked);
             kept += work.accepted;
             sampled += work.sampled;
         }
@@ -185,13 +274,17 @@ private:
             speculator_->planner().record_step(generating_, batch_.size(), kept, sampled);
     }
 
-    void guarded(Work& work, void (Step::*phase)(Work&)) {
-        if (work.running->failure) return;
+    template <class Action>
+    static void guarded(RunningSequence& running, Action action) {
         try {
-            (this->*phase)(work);
+            action();
         } catch (...) {
-            work.running->failure = std::current_exception();
+            running.failure = std::current_exception();
         }
+    }
+
+    void guarded(Work& work, void (Step::*phase)(Work&)) {
+        if (!work.running->failure) guarded(*work.running, [&] { (this->*phase)(work); });
     }
 
     void each_generating(void (Step::*phase)(Work&)) {
@@ -202,6 +295,7 @@ private:
 
     Decoder& decoder_;
     Speculator* speculator_;
+    std::span<RunningSequence* const> sequences_;  // also those that sit this step out
     std::vector<Work> works_;
     std::vector<Decoder::Input> batch_;
     std::size_t tokens_ = 0;  // in the batch before drafts

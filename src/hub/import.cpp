@@ -12,6 +12,7 @@
 
 #include <fmt/core.h>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "hub/tokenizer.h"
@@ -171,7 +172,8 @@ void import_sampling(const JsonFile& generation, gguf_context* metadata) {
                                          {"top_p", "general.sampling.top_p"},
                                          {"min_p", "general.sampling.min_p"},
                                          {"repetition_penalty", "general.sampling.penalty_repeat"}}) {
-        if (generation[source].is_number()) gguf_set_val_f32(metadata, target, generation[source].get<float>());
+        if (is_numeric(generation[source]))
+            gguf_set_val_f32(metadata, target, static_cast<float>(nearest_double(generation[source])));
     }
     if (const Json& top_k = generation["top_k"]; top_k.is_number_unsigned()) {
         gguf_set_val_i32(metadata, "general.sampling.top_k", top_k.get<std::int32_t>());

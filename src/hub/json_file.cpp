@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text_file.h"
@@ -43,9 +44,8 @@ std::uint32_t JsonFile::count(std::string_view key, std::optional<std::uint32_t>
 double JsonFile::positive(std::string_view key, std::optional<double> fallback) const {
     if (fallback && !has(key)) return *fallback;
     const Json& value = (*this)[key];
-    if (!value.is_number() || value.get<double>() <= 0)
-        fail(key, has(key) ? "must be a positive number" : "is missing");
-    return value.get<double>();
+    if (!(nearest_double(value) > 0)) fail(key, has(key) ? "must be a positive number" : "is missing");
+    return nearest_double(value);
 }
 
 bool JsonFile::flag(std::string_view key, bool fallback) const {

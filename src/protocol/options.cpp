@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "base/decimal.h"
 #include "base/limits.h"
 #include "constraint/canonical.h"
 
@@ -13,11 +14,6 @@ namespace surefoot {
 namespace {
 
 constexpr std::size_t most_choice_strings = 100'000;
-
-// What is no number is out of every range.
-double double_in(const Json& value) {
-    return value.is_number() ? value.get<double>() : std::numeric_limits<double>::quiet_NaN();
-}
 
 LogitBias read_bias(const Fields& terms) {
     LogitBias bias;
@@ -27,7 +23,7 @@ LogitBias read_bias(const Fields& terms) {
         const auto [end, fault] = std::from_chars(key.data(), key.data() + key.size(), token);
         if (fault != std::errc() || end != key.data() + key.size())
             throw Error::at(terms.path(), fmt::format("has the key \"{}\", which is not a token id", key));
-        bias.terms.emplace_back(token, static_cast<float>(double_in(*term)));
+        bias.terms.emplace_back(token, static_cast<float>(nearest_double(*term)));
     }
     return bias;
 }
@@ -84,7 +80,7 @@ void read_constraint(Fields& fields, std::optional<Constraint>& constraint) {
 void read_number(Fields& fields, std::string_view field, std::string_view option, GenerationOptions& options) {
     const Json* value = fields.find(field);
     if (value == nullptr) return;
-    Number number = double_in(*value);
+    Number number = nearest_double(*value);
     if (value->is_number_integer()) number = value->get<std::int64_t>();
     if (value->is_number_unsigned()) number = value->get<std::uint64_t>();
     set_number(options, option, number, fields.path_of(field));
@@ -118,7 +114,7 @@ void read_thinking(Fields& fields, Thinking& thinking) {
         thinking.set_effort(*effort, fields.path_of("reasoning_effort"));
     // The last two are llama-server's name and vLLM's.
     for (const char* name : {"reasoning_budget", "thinking_budget_tokens", "thinking_token_budget"}) {
-        if (const Json* budget = fields.find(name)) thinking.set_budget(double_in(*budget), fields.path_of(name));
+        if (const Json* budget = fields.find(name)) thinking.set_budget(nearest_double(*budget), fields.path_of(name));
     }
 }
 

@@ -61,8 +61,50 @@ TEST_F(MatcherTest, LeavesTheLastBytesOpenWhereALongerTokenCouldFollow) {
     EXPECT_THAT(matcher.mask().first(9), ElementsAre('x', *vocabulary->find("x!")));
 }
 
-TEST_F(MatcherTest, AGrammarThatDictatesTextForEverIsAnError) {
-    EXPECT_ERROR(compiler.compile("start: A B\nA: /a+/\nB: /ab/").mask(), InvalidConstraint, "without end");
+TEST_F(MatcherTest, DictatedTextHasALimitInBytes) {
+    for (const char* endless : {"start: r\nr: \"a\" r", "start: <[257]> /a{70000}/", "start: r\nr: <[257]> r"}) {
+        SCOPED_TRACE(endless);
+        EXPECT_ERROR(compiler.compile(endless).mask(), TooLarge, "64 KiB");
+    }
+    EXPECT_THAT(compiler.compile("start: /a{60000}/").mask().first(9), ElementsAre('a'));
+    // Only one byte may ever follow, but so may the end.
+    EXPECT_THAT(compiler.compile("start: /a{500,}/").mask().first(9), ElementsAre('a'));
+    EXPECT_THAT(compiler.compile(R"(start: "yes" "!"*)").mask().first(9), ElementsAre('y'));
+}
+
+TEST_F(MatcherTest, ALexemeThatSwallowsTheNextIsNamedWithTheCure) {
+    EXPECT_ERROR(compiler.compile("start: A B\nA: /a+/\nB: /ab/"), InvalidConstraint,
+                 "the lexeme A can never end, since it swallows the start of B");
+    // llguidance's issue 217.
+    const std::string think = "start: think <[257]>\nCONTENT: /.+/\n";
+    EXPECT_ERROR(compiler.compile(think + R"(think: "<think" ">" CONTENT "</think" ">")"), InvalidConstraint,
+                 R"(CONTENT can never end, since it swallows the start of "</think", which must follow it; join them)");
+    for (const char* cured : {R"(think[lazy]: "<think>" CONTENT "</think>")", R"(think: "<think>" /[^<]+/ "</think>")",
+                              "think: BOTH\nBOTH: \"<think>\" CONTENT \"</think>\""}) {
+        Matcher matcher = compiler.compile(think + cured);
+        feed(matcher, "<think>Hello</think>");
+        EXPECT_TRUE(matcher.mask().has(toy_start)) << cured;
+    }
+}
+
+TEST_F(MatcherTest, ASwallowingLexemeFailsOnlyTheTextsThatEnterIt) {
+    Matcher matcher = compiler.compile(R"(start: "no" | "yes, " /[a-z ]+/ " ok" | /[0-9]+/ ("0" | "."))");
+    Matcher other = matcher;
+    feed(other, "12");
+    EXPECT_TRUE(other.mask().has('.'));
+    EXPECT_TRUE(matcher.mask().has('n'));
+    matcher.advance('y');
+    EXPECT_ERROR(matcher.mask(), InvalidConstraint, R"(/[a-z ]+/ can never end, since it swallows the start of " ok")");
+}
+
+TEST_F(MatcherTest, OpenParsesThatPileUpRunOutOfTheirBudget) {
+    const Tokens text(3000, 'a');
+    const auto follow = [&](const char* lark) {
+        Matcher matcher = compiler.compile(lark);
+        for (const Token token : text) matcher.advance(token);
+    };
+    EXPECT_ERROR(follow("start: r \"!\"\nr: C r | C\nC: /[a-z]/"), TooLarge, "ambiguous");
+    follow("start: C+ \"!\"\nC: /[a-z]/");
 }
 
 TEST_F(MatcherTest, ANegatedClassAdmitsNoNeighbourOfTheSurrogates) {

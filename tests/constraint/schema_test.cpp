@@ -139,7 +139,7 @@ TEST(Rewriting, ALargeDiscriminatedUnionStaysExact) {
 
 TEST(Rewriting, AConstantHidesNoOtherAlternative) {
     expect_schema(R"({"anyOf": [{"enum": [["ab"], {"b": 1, "a": [2]}]}, {"type": "array", "items": {"const": "ac"}}]})",
-                  {R"(["ab"])", R"(["ac", "ac"])", R"({"a": [2.0], "b": 1})"}, {R"(["ab", "ac"])", R"({"b": 1})"});
+                  {R"(["ab"])", R"(["ac", "ac"])", R"({"a": [2], "b": 1})"}, {R"(["ab", "ac"])", R"({"b": 1})"});
 }
 
 TEST(Rewriting, Not) {
@@ -233,10 +233,12 @@ TEST(Rewriting, PatternsSearchAndSeeThroughEscapes) {
 
 TEST(Rewriting, NumbersKeepTheirBoundsInEverySpelling) {
     expect_schema(R"({"exclusiveMinimum": 0, "exclusiveMaximum": 1})", {"0.5", "1e-05", "9.99E-1"},
-                  {"0", "0.0", "1", "1e0", "-0.5", "0.99999999999999999999"});
+                  {"0", "0.0", "1", "1e0", "-0.5"});
+    EXPECT_FALSE(allows(R"({"exclusiveMaximum": 1})", "0.99999999999999999999")) << "as a double it is 1";
     expect_schema(R"({"type": "integer", "minimum": -9223372036854775808, "maximum": 18446744073709551615})",
                   {"-9223372036854775808", "18446744073709551615"}, {"28446744073709551615", "1.5"});
-    expect_schema(R"({"$schema": "http://json-schema.org/draft-04/schema#", "type": "integer"})", {"0", "-1"}, {"-0"});
+    expect_schema(R"({"$schema": "http://json-schema.org/draft-04/schema#", "type": "integer"})", {"0", "-1"}, {"1.0"});
+    EXPECT_FALSE(allows(R"({"type": "integer"})", "-0")) << "parsers read it as a float";
     expect_schema(R"({"type": "integer", "multipleOf": 5, "minimum": 1})", {"15"}, {"0", "14"});
     EXPECT_TRUE(allows(R"({"multipleOf": 0.01})", "1.250"));
     EXPECT_FALSE(allows(R"({"multipleOf": 0.01})", "1.251"));

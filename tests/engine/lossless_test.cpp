@@ -22,6 +22,10 @@ constexpr const char* dead_ends = R"lark(start: item+ ";"
 item: /[a-z]/ | /[A-Z]/ | /[0-9]/ | /[#$%&]/ dead
 dead: dead "z")lark";
 
+// Some first letters lead to a lexeme that can never end, or to more dictated text than the budget allows.
+constexpr const char* traps = R"lark(start: /[a-z0-9]/+ ";" | /[A-F]/ "=" WORD "end" | /[G-H]/ /x{70000}/
+WORD: /[a-z]+/)lark";
+
 // Each letter adds to the lexer's work, and the budget runs out on some paths.
 Request with_small_budget(Request request, std::size_t fuel) {
     const GrammarCompiler compiler(toy(), fuel);
@@ -45,7 +49,7 @@ Request random_request(std::mt19937& random) {
     if (random() % 5 == 0) request.logprobs = 2;
     if (random() % 4 == 0) request.reasoning = Reasoning{"<think>", "</think>", random() % 2 == 0, 1 + random() % 6};
     request.stream = random() % 2 == 0;
-    switch (random() % 7) {
+    switch (random() % 8) {
         case 0: return with_lark(request, lark_from_regex("(id [0-9]{1,3}, name [a-c]+; )+"));
         case 1:
             return with_schema(request, R"({"type": "object", "required": ["name", "ok"], "additionalProperties": false,
@@ -56,6 +60,7 @@ Request random_request(std::mt19937& random) {
                 R"({"type": "array", "uniqueItems": true, "minItems": 3, "maxItems": 4, "items": {"type": "integer", "minimum": 0, "maximum": 5}})");
         case 3: return with_lark(request, dead_ends);
         case 4: return with_small_budget(request, 20 + random() % 400);
+        case 5: return with_lark(request, traps);
         default: return request;
     }
 }
@@ -127,6 +132,7 @@ TEST(Lossless, AnyDrafterGivesTheTokensFailuresAndProcessorCallsOfPlainDecoding)
     EXPECT_GT(totals.retries, 0U);
     EXPECT_GT(failures[ErrorCode::NoToken], 5);
     EXPECT_GT(failures[ErrorCode::TooLarge], 5);
+    EXPECT_GT(failures[ErrorCode::InvalidConstraint], 0);
 }
 
 TEST(Lossless, ADraftIntoADeadBranchDoesNotFailTheRequest) {

@@ -243,5 +243,62 @@ TEST(Engine, ServesManyThreadsThatComeAndGo) {
     EXPECT_EQ(stats.completed + stats.cut_short + stats.cancelled, 121U);
 }
 
+// The first request is held in its constraint until a neighbour has been served from start to end.
+void expect_to_hold_up_nobody(const std::function<Request(std::function<void()>)>& held_request) {
+    Engine engine = engine_for(recite(toy(), "[1]"), {.parallel = 2});
+    std::promise<void> entered;
+    std::promise<void> released;
+    std::once_flag once;
+    const Request held = held_request([&] {
+        std::call_once(once, [&] {
+            entered.set_value();
+            released.get_future().wait();
+        });
+    });
+    // It comes with a second choice, so that it is not alone.
+    Request companion = request_for("Hi", 50);
+    companion.sampling.bias.terms = {{toy_end, -100}};
+    Ticket ticket = engine.submit({held, companion});
+    entered.get_future().wait();
+    EXPECT_EQ(ask(engine, request_for("Hello")).text, "[1]");
+    released.set_value();
+    std::string text;
+    while (const std::optional<Update> update = ticket.next()) text += update->choice == 0 ? update->text : "";
+    EXPECT_EQ(text, "[1]");
+}
+
+TEST(Scheduler, ASlowValidationHoldsUpNobodyElse) {
+    expect_to_hold_up_nobody([](const std::function<void()>& hold) {
+        Request request = with_lark(request_for("Hi"), R"(start: "[" /[0-9]/ "]")");
+        request.check = [hold](std::string_view /*answer*/) -> std::optional<Violation> {
+            hold();
+            return std::nullopt;
+        };
+        return request;
+    });
+}
+
+TEST(Scheduler, ASlowMaskHoldsUpNobodyElse) {
+    expect_to_hold_up_nobody([](const std::function<void()>& hold) {
+        std::vector<Vocabulary::Entry> entries;
+        for (Token token = 0; toy()->contains(token); ++token)
+            entries.push_back({toy()->piece(token), toy()->is_control(token), toy()->is_end(token)});
+        // A mask has dictated text encoded. The first time that takes 0.1 s of CPU; the next time it is held.
+        const auto encoder = [hold, calls = std::make_shared<int>()](std::string_view text, bool /*at_start*/) {
+            if (text.ends_with("[") && ++*calls == 1) {
+                for (const std::clock_t start = std::clock(); std::clock() - start < CLOCKS_PER_SEC / 10;) {
+                }
+            } else if (*calls > 0) {
+                hold();
+            }
+            return toy()->encode(text);
+        };
+        const GrammarCompiler compiler(std::make_shared<const Vocabulary>(entries, encoder, Vocabulary::Framing{}));
+        Request request = request_for("Hi");
+        request.grammar = std::make_shared<const Matcher>(compiler.compile(R"(start: "[" /[0-9]/ "]")"));
+        return request;
+    });
+}
+
 }  // namespace
 }  // namespace surefoot::testing

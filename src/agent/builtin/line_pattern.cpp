@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
+#include "constraint/limits.h"
 #include "constraint/regex/regex.h"
 
 namespace surefoot::agent {
@@ -47,7 +48,8 @@ std::optional<std::size_t> LinePattern::find(std::string_view line) const {
     if (const void* found = memmem(line.data(), line.size(), text_.data(), text_.size())) {
         return static_cast<std::size_t>(static_cast<const char*>(found) - line.data());
     }
-    if (regex_ && regex_->accepts(Json(line.substr(0, regex_line_bytes)))) return 0;
+    std::size_t budget = limits::validation_work;
+    if (regex_ && regex_->accepts(Json(line.substr(0, regex_line_bytes)), budget)) return 0;
     return std::nullopt;
 }
 

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "chat/format/notation.h"
 #include "constraint/lark.h"
+#include "constraint/limits.h"
 
 namespace surefoot::format {
 namespace {
@@ -123,10 +124,14 @@ ValueGrammar::ValueGrammar(const Json& root, Notation notation, SchemaOptions op
 
 std::optional<Schema> ValueGrammar::standalone(const Json& schema) const {
     Json whole = schema.is_object() ? schema : Json::object();
-    for (const char* keyword : {"$schema", "$defs", "definitions"}) {
+    const bool refers = contains(dump_compact(whole), R"("$)");
+    if (refers && standalone_bytes_ > 2 * limits::schema_bytes) return std::nullopt;
+    for (const std::string keyword : {"$schema", "$defs", "definitions"}) {
+        if (!refers && keyword != "$schema") break;
         if (root().contains(keyword) && !whole.contains(keyword)) whole[keyword] = root()[keyword];
     }
     const std::string text = dump_compact(whole);
+    standalone_bytes_ += text.size();
     if (contains(text, R"("$ref":"#")") || contains(text, R"("$ref":"#/properties)")) return std::nullopt;
     try {
         return Schema(whole, options_);

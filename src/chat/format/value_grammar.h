@@ -72,7 +72,8 @@ public:
     std::string value(const Json& schema) { return value(schema, 0); }
     ObjectKeys keys(const Json& schema);
     Admitted admitted(const Json& schema) const;
-    // The subschema by itself. Nothing, when it points into its parent at more than the definitions.
+    // The subschema by itself. Nothing, when it points into its parent at more than the definitions, or once
+    // too many copies of those have been made.
     std::optional<Schema> standalone(const Json& schema) const;
     // Records that strings of this schema are written as free text.
     void leave_strings_free(const Json& schema);
@@ -99,6 +100,7 @@ private:
     LarkWriter& lark_;
     std::map<const Json*, std::string> rules_;
     std::deque<Json> unions_;  // for keys that several alternatives declare
+    mutable std::size_t standalone_bytes_ = 0;
     bool exact_ = true;
 };
 

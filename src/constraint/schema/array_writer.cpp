@@ -44,7 +44,7 @@ std::optional<Symbol> Writer::distinct_items(const ArrayShape& array, Repetition
     for (const Shape& shape : rewriter_.expand(rewriter_.simplified(array.rest))) {
         if (!shape.values && (shape.types & ~(type::null | type::boolean)) != 0) return std::nullopt;
         for (const Json* value : listed_values(shape)) {
-            if (value->is_number_float() || value->is_structured()) return std::nullopt;
+            if (value->is_number_float() || is_long_number(*value) || value->is_structured()) return std::nullopt;
             values.emplace(identity_of(*value), value);
         }
     }

@@ -28,10 +28,11 @@ std::string number_phrase(const Shape& shape) {
     std::string phrase = (shape.types & type::fraction) != 0 ? "number" : "integer";
     const auto& [low, high, multiples] = shape.number;
     // Generators write the bounds of a machine's integers, which tell the model nothing.
-    const auto tells = [](const Bound& bound) { return std::abs(bound.value) < 2e9L; };
-    const auto value = [](const Bound& bound) { return static_cast<double>(bound.value); };
-    if (tells(low)) phrase += fmt::format(" {} {}", low.open ? "above" : "from", value(low));
-    if (tells(high)) phrase += fmt::format(" {} {}", high.open ? "below" : "up to", value(high));
+    const auto tells = [](const std::optional<Bound>& bound) {
+        return bound && std::abs(bound->value.nearest_double()) < 2e9;
+    };
+    if (tells(low)) phrase += fmt::format(" {} {}", low->open ? "above" : "from", low->value.nearest_double());
+    if (tells(high)) phrase += fmt::format(" {} {}", high->open ? "below" : "up to", high->value.nearest_double());
     return phrase;
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 
+#include "base/decimal.h"
 #include "base/error.h"
 #include "base/json.h"
 #include "constraint/regex/regex.h"
@@ -36,6 +37,11 @@ void walk(Json& node, bool certain, const Visit& visit) {
 Json* member(Json& node, std::string_view name, bool (Json::*is_wanted)() const noexcept) {
     const auto it = node.find(name);
     return it != node.end() && ((*it).*is_wanted)() ? &*it : nullptr;
+}
+
+Json* number_member(Json& node, std::string_view name) {
+    const auto it = node.find(name);
+    return it != node.end() && is_numeric(*it) ? &*it : nullptr;
 }
 
 Draft choose_draft(Json& schema) {
@@ -86,14 +92,15 @@ void expand_nullable(Json& node, Draft /*draft*/) {
 // Draft 4 has a flag beside the bound; later drafts have a bound of its own.
 void respell_exclusive_bounds(Json& node, Draft draft) {
     for (const auto& [name, plain] : {std::pair("exclusiveMinimum", "minimum"), {"exclusiveMaximum", "maximum"}}) {
-        const Json* bound = member(node, plain, &Json::is_number);
+        const Json* bound = number_member(node, plain);
         Json* flag = member(node, name, &Json::is_boolean);
         if (flag != nullptr && (bound == nullptr || !flag->get<bool>())) {
             node.erase(name);
         } else if (flag != nullptr && draft != Draft::V4) {
             *flag = *bound;
-        } else if (Json* own = member(node, name, &Json::is_number); own != nullptr && draft == Draft::V4) {
-            if (bound != nullptr && (plain == std::string_view("minimum") ? *bound > *own : *bound < *own)) {
+        } else if (Json* own = number_member(node, name); own != nullptr && draft == Draft::V4) {
+            const auto order = Decimal::of(bound != nullptr ? *bound : *own) <=> Decimal::of(*own);
+            if (plain == std::string_view("minimum") ? std::is_gt(order) : std::is_lt(order)) {
                 node.erase(name);
             } else {
                 const Json value = std::exchange(*own, true);

@@ -9,22 +9,13 @@
 #include "constraint/schema/dialect.h"
 #include "constraint/schema/formats.h"
 #include "constraint/schema/references.h"
+#include "constraint/schema/size.h"
 
 namespace surefoot::schema {
 namespace {
 
-void check_depth(const Json& value, std::size_t depth) {
-    if (!value.is_structured()) return;
-    if (depth == limits::schema_depth) {
-        throw Error(ErrorCode::TooLarge, fmt::format("the schema is nested more than {} levels deep: move inner parts "
-                                                     "to \"$defs\"",
-                                                     limits::schema_depth));
-    }
-    for (const Json& inner : value) check_depth(inner, depth + 1);
-}
-
 Json copy_within_limits(const Json& schema) {
-    check_depth(schema, 0);
+    require_within_limits(schema);
     return schema;
 }
 
@@ -41,6 +32,10 @@ Document::Document(const Json& schema) : root_(copy_within_limits(schema)), draf
         const Json& current = *stack.back();
         stack.pop_back();
         if (!index_.emplace(&current, nodes_.size()).second) continue;
+        if (nodes_.size() == limits::subschemas) {
+            throw Error(ErrorCode::TooLarge,
+                        fmt::format("the schema has more than {} subschemas: split it", limits::subschemas));
+        }
         Node& node = nodes_.emplace_back(Node{&current, references.pointer_of(current)});
         if (!current.is_object()) continue;
         const std::size_t before = stack.size();

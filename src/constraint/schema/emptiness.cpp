@@ -27,12 +27,15 @@ bool within(const Repetition& range, std::size_t size) { return range.min <= siz
 bool apart(const Repetition& a, const Repetition& b) { return std::max(a.min, b.min) > std::min(a.max, b.max); }
 
 bool same(const Json& a, const Json& b) {
+    if (is_numeric(a) && is_numeric(b) && !(a.type() == b.type() && a.is_number()))
+        return Decimal::of(a) == Decimal::of(b);
     return a.is_structured() && b.is_structured() ? identity_of(a) == identity_of(b) : a == b;
 }
 
 Types types_without_room(const Shape& shape) {
     const NumberShape& number = shape.number;
-    const bool no_number = number.low.value >= number.high.value && !number.holds(number.low.value);
+    const bool no_number =
+        number.low && number.high && number.low->value >= number.high->value && !number.holds(number.low->value);
     return (no_number ? type::number : 0) | (apart(shape.string.length, {}) ? type::string : 0) |
            (apart(shape.array.count, {}) ? type::array : 0) | (apart(shape.object.count, {}) ? type::object : 0);
 }
@@ -86,6 +89,7 @@ Types Rewriter::overlap(const Shape& shape, const Term& term) {
     }
     Types contested = 0;
     for (const Shape& other : outlines_.at(term.schema)) {
+        if (++overlaps_ % 16 == 0) spend(1);
         Types common = shape.types & other.types & ~contested;
         if (common == 0) continue;
         if (shape.values || other.values) {
@@ -96,7 +100,7 @@ Types Rewriter::overlap(const Shape& shape, const Term& term) {
             for (const Json* value : *listing.values) {
                 const auto equal = [&](const Json* candidate) { return same(*value, *candidate); };
                 if ((!rest.values || std::ranges::any_of(*rest.values, equal)) && admits(rest, *value)) {
-                    shared |= value->is_number() ? type::number : type_of(*value);
+                    shared |= is_numeric(*value) ? type::number : type_of(*value);
                 }
             }
             common &= shared;
@@ -145,8 +149,8 @@ ObjectShape::Property& Rewriter::property(ObjectShape& object, std::string_view 
 bool Rewriter::admits(const Shape& shape, const Json& value) {
     if ((shape.types & type_of(value)) == 0) return false;
     if (std::ranges::any_of(shape.excluded, [&](const Json* other) { return same(value, *other); })) return false;
-    if (value.is_number()) {
-        return shape.number.holds(value.get<long double>()) &&
+    if (is_numeric(value)) {
+        return shape.number.holds(Decimal::of(value)) &&
                std::ranges::all_of(shape.number.multiples,
                                    [&](const Json* factor) { return passes("multipleOf", *factor, value); });
     }
@@ -171,7 +175,7 @@ bool Rewriter::passes(std::string_view keyword, const Json& argument, const Json
         const Json schema = {{"$schema", meta_schema_of(document_.draft())}, {keyword, argument}};
         it = checks_.emplace(key, Validator(schema)).first;
     }
-    return it->second.accepts(value);
+    return it->second.accepts(value, validation_work_);
 }
 
 }  // namespace surefoot::schema

@@ -68,6 +68,7 @@ std::vector<Enforcement> enforcement_of(const Document& document, const std::set
 }
 
 std::vector<std::string> warnings_about(const Document& document) {
+    constexpr std::size_t most_guesses = 1000;  // each is held against every keyword
     std::vector<std::string> warnings;
     std::map<std::string_view, std::string> guesses;
     for (const Node& node : document.nodes()) {
@@ -78,7 +79,7 @@ std::vector<std::string> warnings_about(const Document& document) {
                 if (!is_plain_note(*keyword, value)) reason = document.why_ignored(*node.schema, *keyword, value);
             } else {
                 const auto [guess, fresh] = guesses.try_emplace(name);
-                if (fresh) guess->second = likely_keyword(name);
+                if (fresh && guesses.size() <= most_guesses) guess->second = likely_keyword(name);
                 if (!guess->second.empty())
                     reason = fmt::format("it is no keyword; did you mean \"{}\"?", guess->second);
             }

@@ -3,6 +3,7 @@
 #include <array>
 #include <unordered_map>
 
+#include "base/decimal.h"
 #include "base/json.h"
 #include "constraint/outline.h"
 
@@ -100,7 +101,7 @@ bool Keyword::fits(const Json& value) const {
     switch (holds) {
         case Anything: return true;
         case Boolean: return value.is_boolean();
-        case Number: return value.is_number();
+        case Number: return is_numeric(value);
         case Text: return value.is_string();
         case List:
         case Schemas: return value.is_array();

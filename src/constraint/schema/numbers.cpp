@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
 #include <limits>
 #include <optional>
 #include <vector>
@@ -16,36 +15,12 @@ using Choices = std::vector<std::string>;
 
 constexpr int least_exponent = -323;
 
-// A magnitude, d.ddd times ten to the exponent. Zero has no digits.
-struct Decimal {
-    std::string digits;
-    int exponent = 0;
+std::size_t whole_digits(const Decimal& number) { return static_cast<std::size_t>(std::max(number.exponent, 0)) + 1; }
 
-    // A bound means the shortest decimal that reads as its double, not that double's exact value.
-    static Decimal of(long double magnitude) {
-        const bool whole = magnitude < 0x1p64L && std::trunc(magnitude) == magnitude;
-        return parse(whole ? std::to_string(static_cast<std::uint64_t>(magnitude))
-                           : fmt::format("{}", static_cast<double>(magnitude)));
-    }
-
-    static Decimal parse(const std::string& text) {
-        const std::size_t e = text.find('e');
-        Decimal decimal{text.substr(0, e), e == std::string::npos ? 0 : std::stoi(text.substr(e + 1))};
-        decimal.exponent += static_cast<int>(std::min(decimal.digits.find('.'), decimal.digits.size())) - 1;
-        std::erase(decimal.digits, '.');
-        const std::size_t zeros = decimal.digits.find_first_not_of('0');
-        if (zeros == std::string::npos) return {"", least_exponent - 1};
-        decimal.exponent -= static_cast<int>(zeros);
-        decimal.digits = decimal.digits.substr(zeros, decimal.digits.find_last_not_of('0') + 1 - zeros);
-        return decimal;
-    }
-
-    std::size_t whole_digits() const { return static_cast<std::size_t>(std::max(exponent, 0)) + 1; }
-    // From the first digit before the point.
-    std::string aligned() const {
-        return digits.empty() ? "" : std::string(static_cast<std::size_t>(std::max(-exponent, 0)), '0') + digits;
-    }
-};
+// From the first digit before the point.
+std::string aligned(const Decimal& number) {
+    return std::string(static_cast<std::size_t>(std::max(-number.exponent, 0)), '0') + number.digits;
+}
 
 std::string either(const Choices& choices) {
     std::string out;
@@ -58,7 +33,7 @@ class Digits {
 public:
     Digits(std::size_t whole, NumberSpelling spelling)
         : whole_(whole),
-          places_(spelling.whole ? 0 : std::min(spelling.places, most_fraction_digits)),
+          places_(spelling.whole ? 0 : std::min(spelling.places, spelling.fraction_digits)),
           spelling_(spelling) {}
 
     // Without `high`, up to all nines.
@@ -75,7 +50,7 @@ public:
 private:
     std::string fraction(std::size_t done, bool any_digits) const {
         if (spelling_.whole) return "";
-        const std::size_t left = most_fraction_digits - done;
+        const std::size_t left = spelling_.fraction_digits - done;
         const std::size_t free = any_digits ? places_ - done : 0;
         if (free == 0 || free == left) {
             const char* digit = free == 0 ? "0" : "[0-9]";
@@ -115,13 +90,13 @@ private:
 };
 
 void add_plain(const Decimal& low, const Decimal& high, std::size_t longest, NumberSpelling spelling, Choices& out) {
-    std::size_t first = low.whole_digits();
-    std::size_t last = std::min(high.whole_digits(), longest);
+    std::size_t first = whole_digits(low);
+    std::size_t last = std::min(whole_digits(high), longest);
     if (first > last) return;
     const auto high_at = [&](std::size_t length) {
-        return length == high.whole_digits() ? std::optional(high.aligned()) : std::nullopt;
+        return length == whole_digits(high) ? std::optional(aligned(high)) : std::nullopt;
     };
-    Digits(first, spelling).between(low.aligned(), high_at(first), out);
+    Digits(first, spelling).between(aligned(low), high_at(first), out);
     if (++first <= last && high_at(last)) {
         Digits(last, spelling).between("1", high_at(last), out);
         --last;
@@ -133,7 +108,7 @@ void add_plain(const Decimal& low, const Decimal& high, std::size_t longest, Num
 std::string exponents(int low, int high) {
     const auto magnitudes = [](int from, int to) {
         Choices choices;
-        add_plain(Decimal::of(from), Decimal::of(to), 3, {.whole = true}, choices);
+        add_plain(Decimal::shortest(from), Decimal::shortest(to), 3, {.whole = true}, choices);
         return "0?" + either(choices);
     };
     Choices signs;
@@ -142,54 +117,66 @@ std::string exponents(int low, int high) {
     return "[eE]" + either(signs);
 }
 
-void add_scientific(const Decimal& low, const Decimal& high, Choices& out) {
+void add_scientific(const Decimal& low, const Decimal& high, NumberSpelling spelling, Choices& out) {
     const auto add = [&](const std::string& from, const std::optional<std::string>& to, int first, int last) {
         Choices mantissas;
-        Digits(1, {}).between(from, to, mantissas);
+        Digits(1, spelling).between(from, to, mantissas);
         first = std::max(first, least_exponent);
         if (first <= last && !mantissas.empty()) out.push_back(either(mantissas) + exponents(first, last));
     };
-    if (low.exponent == high.exponent) return add(low.digits, high.digits, low.exponent, low.exponent);
-    add(low.digits, std::nullopt, low.exponent, low.exponent);
-    add("1", std::nullopt, low.exponent + 1, high.exponent - 1);
+    if (high.is_zero()) return;
+    const int least = low.is_zero() ? least_exponent - 1 : low.exponent;
+    if (least == high.exponent) return add(low.digits, high.digits, least, least);
+    add(low.digits, std::nullopt, least, least);
+    add("1", std::nullopt, least + 1, high.exponent - 1);
     add("1", high.digits, high.exponent, high.exponent);
 }
 
-std::string magnitudes(long double from, long double to, NumberSpelling spelling) {
-    const Decimal low = Decimal::of(from);
-    const Decimal high = Decimal::of(to);
+std::string magnitudes(const Decimal& low, const Decimal& high, NumberSpelling spelling) {
     const bool scientific = !spelling.whole && spelling.places == unbounded;
     Choices choices;
-    add_plain(low, high, scientific ? most_whole_digits : std::max(most_whole_digits, low.whole_digits() + 1), spelling,
+    add_plain(low, high, scientific ? most_whole_digits : std::max(most_whole_digits, whole_digits(low) + 1), spelling,
               choices);
-    if (scientific) add_scientific(low, high, choices);
+    if (scientific) add_scientific(low, high, spelling, choices);
     return either(choices);
 }
 
-// The nearest value inside the bound. `inwards` is 1 for a lower bound and -1 for an upper one.
-long double closed(const Bound& bound, int inwards, bool whole) {
-    constexpr double largest = std::numeric_limits<double>::max();
-    // Spelling out the largest double would triple the regex of every plain number.
-    const long double value = std::isinf(bound.value) ? std::copysign(1e308, bound.value) : bound.value;
-    const long double rounded = inwards > 0 ? std::ceil(value) : std::floor(value);
-    if (whole && (!bound.open || rounded != value)) return rounded;
-    if (whole && std::abs(value) < 0x1p63L) return value + inwards;
-    return bound.open ? std::nextafter(static_cast<double>(value), inwards * largest) : value;
+std::string signed_numbers(const Decimal& low, const Decimal& high, NumberSpelling spelling) {
+    if (low > high) return "";
+    std::string positive = high.negative ? "" : magnitudes(std::max(low, Decimal{}), high, spelling);
+    if (low == -high && low.negative && !spelling.whole) return "-?" + positive;
+    // Parsers read -0 as a float, which draft 4 does not count as an integer.
+    const Decimal least = Decimal::shortest(spelling.whole ? 1 : 0);
+    const std::string negative = low.negative ? magnitudes(std::max(-high, least), -low, spelling) : "";
+    if (negative.empty()) return positive;
+    return positive.empty() ? "-" + negative : either({"-" + negative, positive});
+}
+
+// The least number from the bound on that has no more than these places. Without them it is one that also stays inside
+// the bound for a reader who rounds both to doubles.
+Decimal least_inside(const Bound& bound, std::optional<int> places) {
+    if (places) return bound.open || bound.value.places() > *places ? bound.value.next_above(*places) : bound.value;
+    if (!bound.open) return bound.value;
+    const double next = std::nextafter(bound.value.nearest_double(), std::numeric_limits<double>::infinity());
+    return std::isfinite(next) ? Decimal::shortest(next) : bound.value.next_above(0);
 }
 
 }  // namespace
 
 std::string number_regex(const NumberShape& range, NumberSpelling spelling) {
-    const long double low = closed(range.low, 1, spelling.whole);
-    const long double high = closed(range.high, -1, spelling.whole);
-    if (low > high) return "";
-    std::string positive = high >= 0 ? magnitudes(std::max(low, 0.0L), high, spelling) : "";
-    if (low == -high && low < 0 && !spelling.whole) return "-?" + positive;
-    // Parsers read -0 as a float, which draft 4 does not count as an integer.
-    const long double least = spelling.whole ? 1 : 0;
-    const std::string negative = low < 0 ? magnitudes(std::max(-high, least), -low, spelling) : "";
-    if (negative.empty()) return positive;
-    return positive.empty() ? "-" + negative : either({"-" + negative, positive});
+    // Spelling out the largest double would triple the regex of every plain number.
+    const Decimal far = Decimal::shortest(1e308);
+    const Bound low = range.low.value_or(Bound{-far});
+    const Bound high = range.high.value_or(Bound{far});
+    const auto between = [&](std::optional<int> places) {
+        return signed_numbers(least_inside(low, places), -least_inside({-high.value, high.open}, places), spelling);
+    };
+    if (spelling.whole) return between(0);
+    if (std::string regex = between(std::nullopt); !regex.empty()) return regex;
+    // A range that lies between two doubles, or that only more digits can reach.
+    const int places = std::max(low.value.places(), high.value.places()) + 1;
+    spelling.fraction_digits += static_cast<std::size_t>(places) + whole_digits(low.value);
+    return between(places);
 }
 
 }  // namespace surefoot::schema

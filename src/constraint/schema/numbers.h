@@ -16,6 +16,7 @@ struct NumberSpelling {
     bool whole = false;  // no point and no exponent
     // Past this many decimal places only zeros may follow, and there is no exponent.
     std::size_t places = unbounded;
+    std::size_t fraction_digits = most_fraction_digits;
 };
 
 // Empty if no number is in the range. An exponent follows a mantissa from 1 up to 10.

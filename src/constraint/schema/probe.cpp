@@ -6,6 +6,7 @@
 #include <llguidance.h>
 
 #include "constraint/glue.h"
+#include "constraint/limits.h"
 #include "constraint/token_tables.h"
 
 namespace surefoot::schema {
@@ -17,7 +18,8 @@ Probe probe(const std::string& rules) {
     init.limits.step_lexer_fuel = 100000;
     bool can_rollback = false;
     const std::unique_ptr<SurefootMatcher, void (*)(SurefootMatcher*)> matcher(
-        surefoot_matcher_new(&init, rules.data(), rules.size(), &can_rollback), surefoot_matcher_free);
+        surefoot_matcher_new(&init, rules.data(), rules.size(), limits::dictated_bytes, &can_rollback),
+        surefoot_matcher_free);
     std::array<std::uint32_t, 8> mask{};
     surefoot_matcher_mask(matcher.get(), mask.data(), mask.size());
     const auto error = take_text(surefoot_matcher_error(matcher.get()));

@@ -33,7 +33,7 @@ Term Step::condition(const Json& schema, bool holds) const { return {&schema, !h
 
 std::size_t Step::count(std::string_view sibling, std::size_t absent) const {
     const Clause* found = node.find(sibling);
-    return found == nullptr ? absent : static_cast<std::size_t>(std::clamp(found->value->get<double>(), 0.0, 1e18));
+    return found == nullptr ? absent : static_cast<std::size_t>(std::clamp(nearest_double(*found->value), 0.0, 1e18));
 }
 
 void append(Shapes& shapes, Shapes more) { std::ranges::move(more, std::back_inserter(shapes)); }

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "constraint/limits.h"
 #include "constraint/schema/document.h"
 #include "constraint/schema/shape.h"
 #include "constraint/validator.h"
@@ -68,6 +69,8 @@ private:
     const Document& document_;
     std::size_t budget_;  // past it, whatever is not linear in the schema is left to the validator
     std::size_t work_ = 0;
+    std::size_t validation_work_ = limits::validation_work;  // what is left for passes()
+    std::size_t overlaps_ = 0;                               // questions asked; sixteen make a unit of work
     int lookahead_ = 0;  // how many questions deep; what is loosened there is not recorded
     std::set<Place> loosened_;
     std::map<Terms, bool> possible_;

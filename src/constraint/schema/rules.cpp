@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "constraint/grammar_size.h"
 #include "constraint/lark.h"
 #include "constraint/limits.h"
 #include "constraint/regex/char_set.h"
@@ -33,6 +34,8 @@ Symbol Rules::added(Entry entry) {
     if (entries_.size() == limits::grammar_rules) {
         throw Error(ErrorCode::TooLarge, fmt::format("the schema needs more than {} rules", limits::grammar_rules));
     }
+    require_grammar_bytes(bytes_ += entry.text.size());
+    if (entry.kind < Kind::Rule) require_grammar_symbols(++lexemes_);
     entries_.push_back(std::move(entry));
     return {entries_.size() - 1};
 }

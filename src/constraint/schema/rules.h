@@ -80,6 +80,8 @@ private:
 
     std::vector<Entry> entries_;
     std::unordered_map<std::string, std::size_t> by_content_;
+    std::size_t lexemes_ = 0;
+    std::size_t bytes_ = 0;  // of their text
 };
 
 }  // namespace surefoot::schema

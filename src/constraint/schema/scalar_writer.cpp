@@ -1,7 +1,6 @@
 // The Writer's terminals: listed values, numbers and strings.
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
@@ -23,12 +22,13 @@ std::vector<std::string> excluded_of(const Shape& shape, Types types) {
 }
 
 // For 0.01 it is 2. Nothing for a factor that is no such power of ten.
-std::optional<std::size_t> decimal_places(double factor) {
-    for (std::size_t places = 0; places <= 15; ++places) {
-        if (factor == 1 / std::pow(10.0, static_cast<double>(places))) return places;
-    }
-    return std::nullopt;
+std::optional<std::size_t> decimal_places(const Decimal& factor) {
+    if (factor.digits != "1" || factor.exponent > 0) return std::nullopt;
+    return static_cast<std::size_t>(factor.places());
 }
+
+// llguidance's JSON compiler reckons in doubles.
+bool fits_double(const Decimal& number) { return number.digits.size() <= 15 && number.exponent < 15; }
 
 // One of the conditions on a string, and the keywords to blame if it has to be left out.
 struct Condition {
@@ -71,14 +71,13 @@ std::optional<Symbol> Writer::number(const Shape& shape) {
 
     bool other_factor = false;
     for (const Json* factor : shape.number.multiples) {
-        const auto places = decimal_places(factor->get<double>());
+        const auto places = decimal_places(Decimal::of(*factor));
         spelling.places = std::min(spelling.places, places.value_or(unbounded));
         other_factor = other_factor || !places;
     }
     const std::string regex = number_regex(shape.number, spelling);
     if (regex.empty()) return std::nullopt;
-    // The validator divides in binary, which can differ from counting decimal digits.
-    if (!shape.number.multiples.empty() && !spelling.whole) rewriter_.loosen(shape, "multipleOf");
+    if (other_factor && !spelling.whole) rewriter_.loosen(shape, "multipleOf");
     if (!excluded.empty() && (other_factor || !spelling.whole)) {
         for (const char* keyword : {"const", "enum"}) rewriter_.loosen(shape, keyword);
     }
@@ -95,17 +94,18 @@ std::optional<Symbol> Writer::number(const Shape& shape) {
 std::optional<Symbol> Writer::multiple(const Shape& shape, bool whole) {
     const NumberShape& number = shape.number;
     const Json& factor = *number.multiples[0];
-    if (number.multiples.size() > 1 || (whole && type_of(factor) != type::integer)) return std::nullopt;
+    if (number.multiples.size() > 1 || !fits_double(Decimal::of(factor)) || (whole && type_of(factor) != type::integer))
+        return std::nullopt;
     Json schema = {{"x-guidance", {{"whitespace_flexible", false}}},
                    {"type", whole ? "integer" : "number"},
                    {"multipleOf", factor}};
     for (const bool low : {true, false}) {
-        const Bound& bound = low ? number.low : number.high;
-        if (std::isinf(bound.value)) continue;
-        if (std::abs(bound.value) > 1e15L) return std::nullopt;
+        const std::optional<Bound>& bound = low ? number.low : number.high;
+        if (!bound) continue;
+        if (!fits_double(bound->value)) return std::nullopt;
         const char* open = low ? "exclusiveMinimum" : "exclusiveMaximum";
         const char* closed = low ? "minimum" : "maximum";
-        schema[bound.open ? open : closed] = static_cast<double>(bound.value);
+        schema[bound->open ? open : closed] = bound->value.nearest_double();
     }
     const std::string expression = "%json " + dump_compact(schema);
     return probed(expression) == Probe::Usable ? std::optional(rules_.nested_grammar(expression)) : std::nullopt;

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include <fmt/core.h>
-
 #include "base/json.h"
 
 namespace surefoot::schema {
 
 Types type_of(const Json& value) {
+    if (is_long_number(value)) return Decimal::of(value).places() == 0 ? type::integer : type::fraction;
     if (value.is_number()) {
         const auto number = value.get<double>();
         return std::trunc(number) == number ? type::integer : type::fraction;
@@ -20,8 +19,10 @@ Types type_of(const Json& value) {
 }
 
 std::string identity_of(const Json& value) {
-    if (value.is_number_float() && type_of(value) == type::integer) {
-        return fmt::format("{:.0f}", value.get<double>() + 0.0);  // the sum turns -0 into 0
+    if (value.is_number_float() || is_long_number(value)) {
+        const Decimal number = Decimal::of(value);
+        if (number.places() == 0) return number.plain();
+        return (number.negative ? "-" : "") + number.digits + "e" + std::to_string(number.exponent);
     }
     if (!value.is_structured()) return dump_compact(value);
     std::vector<std::string> parts;
@@ -45,9 +46,9 @@ std::vector<const Json*> schemas_of(const Terms& terms) {
     return schemas;
 }
 
-bool NumberShape::holds(long double value) const {
-    return (low.open ? value > low.value : value >= low.value) &&
-           (high.open ? value < high.value : value <= high.value);
+bool NumberShape::holds(const Decimal& value) const {
+    return (!low || (low->open ? value > low->value : value >= low->value)) &&
+           (!high || (high->open ? value < high->value : value <= high->value));
 }
 
 Terms& ArrayShape::item(std::size_t index) {

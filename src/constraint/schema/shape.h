@@ -4,7 +4,6 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/decimal.h"
 #include "base/json_fwd.h"
 #include "constraint/regex/cursor.h"
 
@@ -69,16 +69,16 @@ using Terms = std::vector<Term>;
 std::vector<const Json*> schemas_of(const Terms& terms);
 
 struct Bound {
-    long double value;  // holds any 64-bit integer on x86
+    Decimal value;
     bool open = false;
 };
 
 struct NumberShape {
-    Bound low{-std::numeric_limits<long double>::infinity()};
-    Bound high{std::numeric_limits<long double>::infinity()};
+    std::optional<Bound> low;
+    std::optional<Bound> high;
     std::vector<const Json*> multiples;
 
-    bool holds(long double value) const;
+    bool holds(const Decimal& value) const;
 };
 
 struct StringShape {

@@ -44,19 +44,19 @@ void keep_values(const Step& step, Shape& shape) {
 }
 
 void bound_number(const Step& step, Shape& shape) {
-    if (!step.value().is_number()) {  // draft 4's flag, which its sibling reads
+    if (!is_numeric(step.value())) {  // draft 4's flag, which its sibling reads
         if (step.negated()) shape.types = 0;
         return;
     }
     const bool lower = step.keyword().ends_with("inimum");
     const Clause* flag = step.node.find(lower ? "exclusiveMinimum" : "exclusiveMaximum");
     const bool open = step.keyword().starts_with("exclusive") || (flag != nullptr && *flag->value == true);
-    const Bound bound{step.value().get<long double>(), open != step.negated()};
+    const Bound bound{Decimal::of(step.value()), open != step.negated()};
     const bool raises = lower != step.negated();
-    Bound& current = raises ? shape.number.low : shape.number.high;
-    if (bound.value == current.value) {
-        current.open = current.open || bound.open;
-    } else if (raises == (bound.value > current.value)) {
+    std::optional<Bound>& current = raises ? shape.number.low : shape.number.high;
+    if (current && bound.value == current->value) {
+        current->open = current->open || bound.open;
+    } else if (!current || raises == (bound.value > current->value)) {
         current = bound;
     }
 }

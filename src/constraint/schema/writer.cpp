@@ -1,7 +1,6 @@
 #include "constraint/schema/writer.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
@@ -9,18 +8,6 @@
 #include "constraint/limits.h"
 
 namespace surefoot::schema {
-
-namespace {
-
-// A whole number is written plainly, and also with .0 unless the schema asks for an integer.
-void add_spellings(const Json& scalar, bool with_point, std::vector<std::string>& spellings) {
-    spellings.push_back(dump_compact(scalar));
-    if (type_of(scalar) != type::integer || std::abs(scalar.get<double>()) >= 1e15) return;
-    spellings.push_back(identity_of(scalar));
-    if (with_point) spellings.push_back(identity_of(scalar) + ".0");
-}
-
-}  // namespace
 
 Repetition practical(Repetition count) {
     constexpr std::size_t beyond_any_text = 1'000'000'000;
@@ -94,6 +81,15 @@ Alternatives Writer::alternatives(const Shapes& shapes) {
     literals.erase(std::unique(literals.begin(), literals.end()), literals.end());
     if (!literals.empty()) add(rules_.terminal(any_literal(literals)));
     return result;
+}
+
+// A whole number is written plainly, and also with .0 unless the schema asks for an integer.
+void Writer::add_spellings(const Json& scalar, bool with_point, std::vector<std::string>& spellings) const {
+    const bool whole = type_of(scalar) == type::integer;
+    if (!whole || with_point || !style_.one_spelling) spellings.push_back(dump_compact(scalar));
+    if (!whole || (with_point && style_.one_spelling)) return;
+    spellings.push_back(identity_of(scalar));
+    if (with_point) spellings.push_back(identity_of(scalar) + ".0");
 }
 
 // Piece by piece: as one lexeme, a constant would hide the bracket with which another alternative starts.

@@ -18,10 +18,11 @@ namespace surefoot::schema {
 
 // How the grammar departs from the schema's own meaning. The defaults depart in nothing.
 struct Style {
-    bool closed = false;     // an object that declares keys gets no others, unless its schema asks for them
-    bool any_order = false;  // required keys need not keep their order
-    bool grounded = false;   // there is a text: `x-quote` counts, and dates name the terminal below
-    bool quote = false;      // free strings are passages, unless `x-quote` says otherwise
+    bool closed = false;        // an object that declares keys gets no others, unless its schema asks for them
+    bool any_order = false;     // required keys need not keep their order
+    bool grounded = false;      // there is a text: `x-quote` counts, and dates name the terminal below
+    bool quote = false;         // free strings are passages, unless `x-quote` says otherwise
+    bool one_spelling = false;  // a listed 7 is not also 7.0
 };
 
 // Terminals that depend on the text, and are defined for each request.
@@ -59,6 +60,7 @@ private:
     std::optional<bool> asks_to_quote(const Terms& terms) const;
     Symbol value(const Terms& terms);
     Alternatives alternatives(const Shapes& shapes);
+    void add_spellings(const Json& scalar, bool with_point, std::vector<std::string>& spellings) const;
     Symbol constant(const Json& value);
     Probe probed(const std::string& terminal);
 
