@@ -13,6 +13,7 @@ cmake_dependent_option(SUREFOOT_TESTS "Build the tests" ON SUREFOOT_PROGRAM OFF)
 cmake_dependent_option(SUREFOOT_BENCHMARKS "Build the microbenchmarks" ON SUREFOOT_PROGRAM OFF)
 option(SUREFOOT_WERROR "Treat compiler warnings as errors" OFF)
 set(SUREFOOT_SANITIZE "" CACHE STRING "Sanitizers for surefoot's own code: address,undefined or thread")
+set(SUREFOOT_FUZZ "" CACHE STRING "The Clang that builds the fuzzer; scripts/fuzz.sh sets it")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

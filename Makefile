@@ -17,9 +17,11 @@ all: configure
 demo: all
 	$(BUILD)/surefoot extract $(DEMO_MODEL) examples/invoices --schema examples/invoice.schema.json --stats
 
+test: TOOLS = $(if $(wildcard /etc/debian_version),fish zsh)
 test: configure
 	scripts/python_env.sh $(VENV)
 	scripts/node_env.sh >/dev/null
+	scripts/nginx.sh >/dev/null
 	cmake --build $(BUILD)
 	scripts/unit_tests.sh $(BUILD)
 	SUREFOOT=$(BUILD)/surefoot $(VENV)/bin/python -m pytest tests/e2e

@@ -10,5 +10,6 @@ function(surefoot_test name)
     # Test bodies are long and run once: optimizing them costs more time than it saves.
     target_compile_options(${name}_test PRIVATE -O0)
     add_test(NAME ${name}_test COMMAND ${name}_test --gtest_brief=1)
-    set_tests_properties(${name}_test PROPERTIES TIMEOUT 900)
+    # On a busy machine, a thread that spins keeps the core from the one that it waits for.
+    set_tests_properties(${name}_test PROPERTIES TIMEOUT 900 ENVIRONMENT OMP_WAIT_POLICY=passive)
 endfunction()

@@ -62,13 +62,18 @@ TEST_F(Outcomes, ACallThatALimitCutsShortNeverRuns) {
 }
 
 TEST_F(Outcomes, TheTimeLimitStopsATool) {
-    script({call("wait")});
-    start(R"({"max_seconds": 0.3})");
-    agent_->add_tool({"wait", "", {}, [](const Json& /*arguments*/, const agent::Cancelled& cancelled) {
-                          while (!cancelled()) std::this_thread::sleep_for(std::chrono::milliseconds(5));
-                          return agent::Result{"stopped", true};
-                      }});
-    EXPECT_EQ(run()["outcome"], "time_limit");
+    // The limit grows until the run gets as far as the tool, however slow the machine is.
+    bool began = false;
+    for (double seconds = 0.1; !began; seconds *= 2) {
+        script({call("wait")});
+        start(Json{{"max_seconds", seconds}}.dump());
+        agent_->add_tool({"wait", "", {}, [&](const Json& /*arguments*/, const agent::Cancelled& cancelled) {
+                              began = true;
+                              while (!cancelled()) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+                              return agent::Result{"stopped", true};
+                          }});
+        ASSERT_EQ(run()["outcome"], "time_limit");
+    }
     EXPECT_THAT(recorded("result", "status"), IsEmpty());
 }
 

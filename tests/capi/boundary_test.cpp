@@ -282,9 +282,6 @@ TEST_F(Loading, OptionsAreHonouredOrRefused) {
 }
 
 TEST_F(Loading, ATemplateCannotOverflowTheStack) {
-#ifdef __SANITIZE_THREAD__
-    GTEST_SKIP() << "the thread sanitizer cannot follow so deep a stack";
-#endif
     const auto ask = [&](const std::string& source) {
         return load(write({.chat_template = source}))
             .chat(R"({"messages": [{"role": "user", "content": "hello"}], "max_tokens": 1})")

@@ -10,6 +10,9 @@ ROOT = Path(__file__).resolve().parents[2]
 
 # The developer's own defaults and Ollama's models must not reach the program.
 os.environ["SUREFOOT_CONFIG"] = os.environ["OLLAMA_MODELS"] = os.devnull
+# A team's threads spin while they wait for each other, which on a busy machine makes a pass many times slower than one
+# thread would. This reaches the program and the library alike, and no answer depends on it.
+os.environ["OMP_THREAD_LIMIT"] = os.environ.get("SUREFOOT_TEST_THREADS", "1")
 
 
 @pytest.fixture(scope="session")

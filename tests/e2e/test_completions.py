@@ -42,8 +42,7 @@ def read_marked(terminal):
 @pytest.fixture(scope="module", params=SHELLS)
 def press_tab(request, surefoot, model, tmp_path_factory):
     """Types a line and Tab into a shell, and returns what the line has become."""
-    if not shutil.which(request.param):
-        pytest.skip(f"{request.param} is not installed")
+    assert shutil.which(request.param), f"this test needs {request.param}; install it"
     arguments, setup = SHELLS[request.param]
     folder = tmp_path_factory.mktemp("shell")
     (folder / "record.schema.json").touch()

@@ -38,6 +38,7 @@ FORMATS = {
     "mistralai-Ministral-3-14B-Reasoning-2512": ("mistral", "[THINK]"),
     "openai-gpt-oss-120b": ("harmony", "<|channel|>analysis"),
 }
+MARKER_KINDS = ["controls", "user_defined", "text"]
 ONE_CALL = {"bare", "channels", "meta-llama-Llama-3.2-3B-Instruct", "openai-gpt-oss-120b"}
 # surefoot lists the tools itself, so its prompt differs from the template's before the question.
 NO_TOOL_LIST = {"HuggingFaceTB-SmolLM3-3B", "deepseek-ai-DeepSeek-V3.1"}
@@ -201,9 +202,14 @@ def source(request):
     return name, path.read_text()
 
 
-@pytest.fixture(params=["controls", "user_defined", "text"])
+@pytest.fixture(params=MARKER_KINDS)
 def family(request, process, source):
     return Family(process, *source, request.param)
+
+
+def families_but(is_exempt):
+    cases = [(name, kind) for name in FORMATS for kind in MARKER_KINDS if not is_exempt(name, kind)]
+    return pytest.mark.parametrize(("source", "family"), cases, indirect=True)
 
 
 def calling(family, content="", **more):
@@ -249,11 +255,9 @@ def test_calls_arrive_and_the_next_turn_finds_them_in_the_cache(family):
             assert cached > usage["total_tokens"] - 80
 
 
+# gpt-oss's template writes such text as a thought, and in Gemma 4's, text after a call needs a marker.
+@families_but(lambda name, kind: name == "openai-gpt-oss-120b" or (name, kind) == ("google-gemma-4-31B-it", "text"))
 def test_text_beside_calls_arrives_apart_from_them(family):
-    if family.name == "openai-gpt-oss-120b":
-        pytest.skip("its template writes the text as a thought")
-    if family.name == "google-gemma-4-31B-it" and not family.template.markers:
-        pytest.skip("text after a call needs a marker")
     messages = [calling(family, PROSE), calling(family, PROSE, reasoning_content=THOUGHT)]
     turns = [(message, *turn) for message in messages for turn in family.turns(message, tools=TOOLS)]
     assert turns
@@ -261,14 +265,10 @@ def test_text_beside_calls_arrives_apart_from_them(family):
         family.check(*turn)
 
 
-@pytest.mark.parametrize("tools", [{}, {"tools": TOOLS}], ids=["alone", "beside_tools"])
-@pytest.mark.parametrize("under_schema", [False, True], ids=["prose", "schema"])
-def test_an_answer_arrives_without_its_markup(family, tools, under_schema):
+def check_answer(family, tools, under_schema):
     text = json.dumps({"name": "save", "city": f"Tromsø {SPELLING}"}, ensure_ascii=False) if under_schema else PROSE
     schema = {"type": "object", "properties": {"name": {"type": "string"}, "city": {"type": "string"}}}
     fields = {"response_format": {"type": "json_schema", "json_schema": {"schema": schema}}} if under_schema else {}
-    if under_schema and not tools and family.name == "wrapped" and not family.template.markers:
-        pytest.skip("markup that closes a constrained answer is allowed only as a token")
     if under_schema:
         family.spelling = family.spelling.replace('<|"|>', "")
     plain = {"role": "assistant", "content": text}
@@ -277,6 +277,21 @@ def test_an_answer_arrives_without_its_markup(family, tools, under_schema):
     assert turns
     for turn in turns:
         family.check(*turn, **fields)
+
+
+@pytest.mark.parametrize(
+    ("tools", "under_schema"),
+    [({}, False), ({"tools": TOOLS}, False), ({"tools": TOOLS}, True)],
+    ids=["prose", "prose_beside_tools", "schema_beside_tools"],
+)
+def test_an_answer_arrives_without_its_markup(family, tools, under_schema):
+    check_answer(family, tools, under_schema)
+
+
+# Markup that closes such an answer is allowed only as a token.
+@families_but(lambda name, kind: (name, kind) == ("wrapped", "text"))
+def test_an_answer_under_a_schema_alone_arrives_without_its_markup(family):
+    check_answer(family, {}, True)
 
 
 def test_only_the_template_writes_markers(family):

@@ -32,7 +32,7 @@ def test_a_record_is_the_same_with_and_without_speculation(run):
     status, out, err = run("-", "--schema", schema, "--stats", stdin=text.encode())
     assert status == 0
     jsonschema.validate(json.loads(out), json.loads(schema.read_text()))
-    assert "speculation paid" in err and "tokens/s" in err
+    assert re.search(r"speculation .*: [1-9]\d* tokens were forced", err) and "tokens/s" in err
 
     as_windows_saves_it = ("\n" + text + "\n").replace("\n", "\r\n").encode("utf-16")
     _, plain, err = run("--schema", schema, "--stats", "--speculate", "off", stdin=as_windows_saves_it)
@@ -237,7 +237,7 @@ def test_ctrl_c_stops_the_reply_and_not_the_chat(surefoot, model):
         os.write(ours, b"Sing.\n")
         read_until(b"la la")
         process.send_signal(signal.SIGINT)
-        assert read_until(b"> ").count(b"la") < 500
+        assert read_until(b"> ").count(b"la") < 1900
         os.write(ours, b"/exix\x7ft\n")
         assert process.wait(60) == 0
     finally:

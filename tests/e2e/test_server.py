@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import shutil
 import signal
 import socket
 import subprocess
@@ -103,12 +102,16 @@ def test_a_port_in_use_is_an_error(surefoot, model, server):
 
 
 def test_sigterm_finishes_the_running_requests(surefoot, model):
-    with serve(surefoot, model, "--ctx", 1024) as server:
+    with serve(surefoot, model, "--ctx", 8192) as server:
+        # This one keeps the server draining, however soon the others end.
+        endless = server.send(CHAT, LONG)
         running = [server.send(CHAT, LONG | {"max_tokens": 100, "stream": stream}) for stream in (False, True)]
-        wait_until(lambda: server.metric("requests_running") == 2)
+        ended = 'requests_total{outcome="length"}'
+        wait_until(lambda: server.metric(ended) + server.metric("requests_running") == 3)
         server.process.send_signal(signal.SIGTERM)
         wait_until(lambda: server.call("/health")[0] == 503)
         assert server.call(CHAT, LONG)[0] == 503
+        endless.close()
         assert json.load(running[0].getresponse())["usage"]["completion_tokens"] == 100
         assert running[1].getresponse().read().endswith(b"data: [DONE]\n\n")
         assert server.process.wait(60) == 0
@@ -124,7 +127,8 @@ def nginx(folder, replicas):
     paths = "".join(f"{kind}_temp_path {folder};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     main = f"daemon off; master_process off; pid {folder}/pid; events {{}} http {{ access_log off; {paths}\n{site} }}"
     (folder / "nginx.conf").write_text(main)
-    process = subprocess.Popen(["nginx", "-e", "stderr", "-c", folder / "nginx.conf"])
+    program = subprocess.check_output([Path(__file__).parents[2] / "scripts/nginx.sh"], text=True).strip()
+    process = subprocess.Popen([program, "-e", "stderr", "-c", folder / "nginx.conf"])
     try:
         wait_until(lambda: (folder / "pid").exists() or process.poll() is not None)
         yield Client(port)
@@ -133,7 +137,6 @@ def nginx(folder, replicas):
         process.wait()
 
 
-@pytest.mark.skipif(not shutil.which("nginx"), reason="nginx is not installed")
 def test_nginx_keeps_each_conversation_on_one_replica(surefoot, model, server, tmp_path):
     with serve(surefoot, model, "--ctx", 2048) as other, nginx(tmp_path, [server, other]) as proxy:
 

@@ -159,7 +159,7 @@ TEST_F(Importing, TheDefaultTypeOfADenseGraniteRunsWhollyOnOurKernels) {
                                  256);
     };
     const Footprint dense = footprint_of(import(dense_granite_4(), ""));
-    if (dense.instruction_set.empty()) GTEST_SKIP() << "this CPU has no tuned kernels";
+    ASSERT_FALSE(dense.instruction_set.empty()) << "this test needs a CPU with AVX2 and FMA";
     EXPECT_EQ(dense.coverage, 1);
     EXPECT_TRUE(dense.batch_invariant);
     const Footprint mixture = footprint_of(import(granite("granitemoe"), ""));

@@ -50,7 +50,7 @@ Specimen architecture(const std::string& name, ggml_type type = GGML_TYPE_Q8_0, 
 class OnKernels : public ::testing::TestWithParam<Specimen> {
 protected:
     void SetUp() override {
-        if (kernels::supported_instruction_sets().empty()) GTEST_SKIP() << "this CPU has no kernels";
+        ASSERT_FALSE(kernels::supported_instruction_sets().empty()) << "this test needs a CPU with AVX2 and FMA";
     }
 
     std::unique_ptr<Context> open(Kernels kernels, int threads = 1) {

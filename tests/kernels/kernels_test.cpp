@@ -2,13 +2,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <fstream>
 #include <functional>
-#include <iterator>
 #include <limits>
 #include <numeric>
 #include <random>
-#include <set>
 #include <thread>
 #include <vector>
 
@@ -47,17 +44,9 @@ ggml_type type_named(std::string_view name) {
 }
 
 // The tests of kernels and of batch invariance skip on a CPU without kernels. This keeps them from skipping elsewhere.
-TEST(InstructionSets, ThereIsOneWhereTheSystemListsAvx2AndFma) {
-    std::ifstream listing("/proc/cpuinfo");
-    const std::set<std::string> words(std::istream_iterator<std::string>(listing), {});
-    EXPECT_TRUE(!supported_instruction_sets().empty() || !words.contains("avx2") || !words.contains("fma"));
-}
-
 class Kernel : public ::testing::Test {
 protected:
-    void SetUp() override {
-        if (sets.empty()) GTEST_SKIP() << "this CPU has no kernels";
-    }
+    void SetUp() override { ASSERT_FALSE(sets.empty()) << "this test needs a CPU with AVX2 and FMA"; }
 
     std::size_t between(std::size_t least, std::size_t most) { return least + random() % (most - least + 1); }
 
