@@ -23,6 +23,13 @@ std::uint64_t usable_memory(const std::filesystem::path& root) {
     return lowest;
 }
 
+void keep_heaps_short() {
+#ifdef __GLIBC__
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);  // the call above stops it from rising by itself
+#endif
+}
+
 void return_free_memory() {
 #ifdef __GLIBC__
     malloc_trim(0);

@@ -12,4 +12,8 @@ std::uint64_t usable_memory(const std::filesystem::path& root = "/");
 // The allocator would otherwise keep a freed model's many small blocks, which are its vocabulary.
 void return_free_memory();
 
+// For the rest of the process. After large blocks have been freed, glibc keeps up to 64 MiB at the end of each thread's
+// heap, where return_free_memory() does not reach.
+void keep_heaps_short();
+
 }  // namespace surefoot

@@ -340,6 +340,7 @@ void Pool::unload(Entry& entry, Lock& lock) {
     std::optional<LoadedModel> model = std::exchange(entry.model, std::nullopt);
     unlocked(lock, [&] {
         log(LogLevel::Info, "unloading " + entry.source.name);
+        keep_heaps_short();
         model.reset();
         return_free_memory();
     });

@@ -88,7 +88,7 @@ def test_only_the_served_names_are_known(surefoot, files):
         assert server.call("/v1/models/c.gguf")[0] == 404
         page = server.call("/v1/models", headers={"anthropic-version": "2023-06-01"})[1]
         assert (page["has_more"], page["first_id"], page["last_id"]) == (False, "a.gguf", "b.gguf")
-        assert (page["data"][0]["type"], page["data"][0]["display_name"]) == ("model", "a.gguf")
+        assert page["data"][0].items() >= {"type": "model", "display_name": "a.gguf", "lifecycle": "active"}.items()
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", page["data"][0]["created_at"])
 
 

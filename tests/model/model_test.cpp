@@ -61,6 +61,24 @@ TEST(Footprint, CountsTheWeightsAndACacheOfTheGivenSize) {
     EXPECT_GT(footprint.compute, 0U);
 }
 
+TEST(Footprint, LeavesRoomForTheCheckpointsOfEverySlot) {
+    const ScratchFolder folder;
+    EXPECT_EQ(footprint_of(write_tiny_model(folder.path() / "m.gguf"), 2048).checkpoints, 0U);
+    for (const TinyArchitecture architecture :
+         {TinyArchitecture::SlidingWindow, TinyArchitecture::Mamba, TinyArchitecture::Hybrid}) {
+        const std::string path =
+            write_tiny_model(folder.path() / "m.gguf", {.architecture = architecture, .window = 256});
+        Context context(std::make_shared<const Model>(path), {.cells = 2048, .threads = 1});
+        ASSERT_TRUE(context.forward(std::vector<Decoder::Input>(256, {.token = tiny_first_byte})));
+        // A slot keeps five, and each is a part of its whole state.
+        const auto states = static_cast<double>(3 * 5 * context.save(0).size());
+        const auto weightless = std::make_shared<const Model>(path, ModelOptions{.weights = false});
+        const auto room = static_cast<double>(measure_footprint(weightless, 2048, 3).checkpoints);
+        EXPECT_LE(room, states);
+        EXPECT_GE(room, states / 4);
+    }
+}
+
 // llama.cpp asserts on some of these, and divides by others.
 TEST(Model, SurvivesDamagedHyperparameters) {
     const ScratchFolder folder;
