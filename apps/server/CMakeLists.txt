@@ -4,10 +4,12 @@ target_include_directories(surefoot_http PUBLIC ${PROJECT_SOURCE_DIR}/apps)
 
 surefoot_library(server
     SOURCES
+        anthropic_routes.cpp
         call.cpp
         gate.cpp
         metrics.cpp
         model_routes.cpp
+        ollama_routes.cpp
         openai_routes.cpp
         preparation.cpp
         responses_routes.cpp

@@ -23,8 +23,12 @@ struct Route {
     std::function<void(Call&)> handle;  // answers through the call, or throws
 };
 
+Json anthropic_error(int status, const Error& error);
+Json ollama_error(int status, const Error& error);
 Json openai_error(int status, const Error& error);
+std::vector<Route> anthropic_routes();
 std::vector<Route> model_routes();
+std::vector<Route> ollama_routes();
 std::vector<Route> openai_routes();
 std::vector<Route> responses_routes();
 

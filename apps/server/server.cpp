@@ -57,7 +57,9 @@ public:
           listener_(site_.options.host, site_.options.port, site_.options.limits) {
         routes_.push_back({"GET", "/metrics", openai_error, [this](Call& call) { send_metrics(call); }});
         for (const auto list : {
+                 anthropic_routes,
                  model_routes,
+                 ollama_routes,
                  openai_routes,
                  responses_routes,
              }) {
@@ -114,11 +116,17 @@ private:
         return found == routes_.end() ? nullptr : &*found;
     }
 
-    HttpResponse error_response(const HttpRequest& request, int status, const Error& error) const {
+    // Anthropic's clients share /v1/models with OpenAI's, and any client may ask for a route that is not here.
+    ErrorShape error_shape_for(const HttpRequest& request) const {
+        if (request.header("anthropic-version") || request.path.starts_with("/v1/messages/")) return anthropic_error;
         const auto route =
             std::ranges::find_if(routes_, [&](const Route& each) { return has_path(each, request.path); });
-        HttpResponse response =
-            json_response((route == routes_.end() ? openai_error : route->errors)(status, error), status);
+        if (route != routes_.end()) return route->errors;
+        return request.path.starts_with("/api/") ? ollama_error : openai_error;
+    }
+
+    HttpResponse error_response(const HttpRequest& request, int status, const Error& error) const {
+        HttpResponse response = json_response(error_shape_for(request)(status, error), status);
         if (status == 429 || status == 503) response.headers.emplace_back("Retry-After", "1");
         if (status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
         return response;

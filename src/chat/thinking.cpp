@@ -13,8 +13,8 @@ struct Effort {
     std::string_view name;
     std::optional<std::size_t> budget;
 };
-constexpr std::array<Effort, 6> efforts{
-    {{"none", 0}, {"minimal", 128}, {"low", 512}, {"medium", 2048}, {"high", {}}, {"xhigh", {}}}};
+constexpr std::array<Effort, 7> efforts{
+    {{"none", 0}, {"minimal", 128}, {"low", 512}, {"medium", 2048}, {"high", {}}, {"xhigh", {}}, {"max", {}}}};
 
 }  // namespace
 
@@ -26,7 +26,7 @@ void Thinking::set_budget(double tokens, const std::string& path) {
 
 void Thinking::set_effort(std::string_view name, const std::string& path) {
     const auto* found = std::ranges::find(efforts, name, &Effort::name);
-    if (found == efforts.end()) throw Error::at(path, "must be none, minimal, low, medium, high or xhigh");
+    if (found == efforts.end()) throw Error::at(path, "must be none, minimal, low, medium, high, xhigh or max");
     effort = name;
     budget = found->budget;
     enabled = budget != std::size_t{0};

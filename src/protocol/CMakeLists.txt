@@ -1,4 +1,7 @@
 surefoot_library(protocol
     SOURCES hosted_tools.cpp openai_exchange.cpp openai_messages.cpp openai_request.cpp openai_response.cpp options.cpp
             responses_input.cpp responses_request.cpp responses_store.cpp responses_tools.cpp responses_writer.cpp
-    PUBLIC surefoot_service)
+            anthropic_messages.cpp anthropic_request.cpp anthropic_response.cpp conversation.cpp
+            ollama_models.cpp ollama_request.cpp ollama_response.cpp
+    PUBLIC surefoot_service
+    PRIVATE surefoot_hub)

@@ -97,6 +97,11 @@ Error two_constraints(const Constraint& first, const Constraint& second) {
             mention(first.path) + " and " + mention(second.path) + " are two constraints; give only one", second.path};
 }
 
+void add_constraint(GenerationOptions& options, Constraint constraint) {
+    if (options.constraint) throw two_constraints(*options.constraint, constraint);
+    options.constraint = std::move(constraint);
+}
+
 void read_options(Fields& fields, GenerationOptions& options) {
     read_number(fields, "repetition_penalty", "repeat_penalty", options);
     for (const std::string_view name : number_options()) read_number(fields, name, name, options);

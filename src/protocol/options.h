@@ -18,5 +18,7 @@ void read_number(Fields& fields, std::string_view field, std::string_view option
 // The schema may be given as JSON text.
 Constraint schema_at(const Json& given, const std::string& path);
 Error two_constraints(const Constraint& first, const Constraint& second);
+// Throws if there is one already.
+void add_constraint(GenerationOptions& options, Constraint constraint);
 
 }  // namespace surefoot
