@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Usage: python_env.sh FOLDER
+# Usage: python_env.sh FOLDER [REQUIREMENTS]
 # Makes FOLDER a virtual environment with the pinned Python packages, unless it already is one.
 set -euo pipefail
 folder=$1
-requirements=$(dirname "$0")/../tests/requirements.txt
+requirements=${2:-$(dirname "$0")/../tests/requirements.txt}
 
 cmp -s "$requirements" "$folder/requirements.txt" && "$folder/bin/python" -c '' && exit 0
 echo "Installing the Python packages for the tests in $folder" >&2
