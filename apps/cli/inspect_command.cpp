@@ -17,6 +17,7 @@
 #include "cli/session.h"
 #include "hub/file.h"
 #include "hub/ollama.h"
+#include "model/embedding_model.h"
 #include "model/footprint.h"
 
 namespace surefoot::cli {
@@ -70,13 +71,24 @@ void add_template(Json& report, Metadata& metadata, const std::string& given,
     report["problems"].push_back(error.what());
 }
 
+void add_embedding(Json& report, const std::string& file, const ServiceOptions& options) {
+    const EmbeddingModel model(file, {options.model, 1, options.engine.context});
+    const EmbeddingModel::Shape& shape = model.shape();
+    add_footprint(report, model.footprint(), shape.length);
+    report.update({{"kernels", nullptr}, {"batch_invariant", nullptr}});
+    report["embedding"] = {
+        {"dimensions", shape.dimensions}, {"pooling", shape.pooling}, {"normalized", shape.normalized}};
+}
+
 Json inspection_of(const ModelFlags& flags) {
     ServiceOptions options = service_options_of(flags);
     const std::string file = locate_model(flags.model);
     Metadata metadata = metadata_of(file);
     const std::string architecture = metadata["general.architecture"];
+    const ModelKind kind = kind_of(file);
     Json report = {{"version", 1},
                    {"file", file},
+                   {"kind", name_of(kind)},
                    {"architecture", architecture},
                    {"layers", metadata_value(metadata[architecture + ".block_count"])},
                    {"trained_context", metadata_value(metadata[architecture + ".context_length"])}};
@@ -93,16 +105,20 @@ Json inspection_of(const ModelFlags& flags) {
     std::shared_ptr<const Vocabulary> vocabulary;
     try {
         options.model.weights = false;
-        const auto model = std::make_shared<const Model>(file, options.model);
-        vocabulary = model->vocabulary();
-        const std::size_t cells = cells_for(*model, options.engine);
-        add_footprint(report, measure_footprint(model, cells), cells);
+        if (kind == ModelKind::Generation) {
+            const auto model = std::make_shared<const Model>(file, options.model);
+            vocabulary = model->vocabulary();
+            const std::size_t cells = cells_for(*model, options.engine);
+            add_footprint(report, measure_footprint(model, cells), cells);
+        } else {
+            add_embedding(report, file, options);
+        }
     } catch (const Error& error) {
         report["problems"].push_back(error.what());
     }
     if (!vocabulary) vocabulary = load_vocabulary(file);
     report["vocabulary"] = vocabulary->size();
-    add_template(report, metadata, options.chat_template, vocabulary);
+    if (kind == ModelKind::Generation) add_template(report, metadata, options.chat_template, vocabulary);
     return report;
 }
 
@@ -126,6 +142,15 @@ std::string sampling_in_words(const Json& sampling) {
     return fmt::format("{}; used with --publisher-sampling", fmt::join(settings, ", "));
 }
 
+std::string embedding_in_words(const Json& report) {
+    if (report["kind"] == "reranking")
+        return fmt::format("a score for a query and a document of up to {} tokens together", plain(report["context"]));
+    const Json& embedding = report["embedding"];
+    return fmt::format("{} dimensions from up to {} tokens; {} pooling, {}", plain(embedding["dimensions"]),
+                       plain(report["context"]), plain(embedding["pooling"]),
+                       embedding["normalized"] == true ? "scaled to length one" : "not normalized");
+}
+
 std::string inspection_in_words(const Json& report) {
     std::string text;
     const auto add = [&](std::string_view label, const std::string& value) {
@@ -140,8 +165,14 @@ std::string inspection_in_words(const Json& report) {
         const auto bytes = [&](const char* part) { return hub::spell_bytes(memory[part].get<std::uint64_t>()); };
         add("size", fmt::format("{:.0f} million parameters, {}", report["parameters"].get<double>() / 1e6,
                                 plain(report["quantization"])));
-        add("memory", fmt::format("{}: weights {}, a cache of {} tokens {}, computation {}", bytes("total"),
-                                  bytes("weights"), plain(report["context"]), bytes("cache"), bytes("compute")));
+        const std::string cache =
+            memory["cache"] == 0 ? ""
+                                 : fmt::format("a cache of {} tokens {}, ", plain(report["context"]), bytes("cache"));
+        add("memory",
+            fmt::format("{}: weights {}, {}computation {}", bytes("total"), bytes("weights"), cache, bytes("compute")));
+    }
+    if (report.contains("embedding")) add(plain(report["kind"]), embedding_in_words(report));
+    if (!report["kernels"].is_null()) {
         add("kernels", kernels_in_words(report["kernels"]));
         add("batch invariance",
             report["batch_invariant"] == true ? "yes" : "no; near-ties may fall differently in another batch");
@@ -154,7 +185,7 @@ std::string inspection_in_words(const Json& report) {
         const Json& thought = report["reasoning_format"];
         add("reasoning", thought.is_null() ? "none" : plain(thought["open"]) + " ... " + plain(thought["close"]));
     }
-    add("sampling", sampling_in_words(report["sampling"]));
+    if (report["kind"] == "generation") add("sampling", sampling_in_words(report["sampling"]));
     if (report.contains("ollama")) {
         const Json& ollama = report["ollama"];
         if (ollama["system"] != "") add("system message", plain(ollama["system"]));

@@ -6,6 +6,7 @@ surefoot_library(server
     SOURCES
         anthropic_routes.cpp
         call.cpp
+        embedding_routes.cpp
         gate.cpp
         metrics.cpp
         model_routes.cpp

@@ -68,7 +68,23 @@ const Pool::Lease& Call::lease(std::string_view name) {
     }
 }
 
-Service& Call::service(std::string_view name) { return lease(name).service(); }
+void Call::require_kind(std::string_view name, ModelKind kind) const {
+    const ModelStatus model = pool().status(name);
+    if (model.facts && model.facts->kind != kind)
+        throw Error(ErrorCode::Unsupported, model.name + " is " + wrong_kind(model.facts->kind, kind), "model");
+}
+
+Service& Call::service(std::string_view name) {
+    require_kind(name, ModelKind::Generation);
+    return lease(name).service();
+}
+
+Embedder& Call::embedder(std::string_view name, ModelKind kind) {
+    require_kind(name, kind);
+    const Pool::Lease& held = lease(name);
+    if (held.model().embedder) return *held.model().embedder;
+    throw Error(ErrorCode::Unsupported, held.name() + " is " + wrong_kind(ModelKind::Generation, kind), "model");
+}
 
 ChatRequest Call::with_defaults(ChatRequest request) const {
     if (lease_ && site_.defaults.contains(lease_->name()))

@@ -48,7 +48,9 @@ public:
     // Waits until the model is loaded or the client leaves, so never ask first inside prepare() or reply(). It stays
     // loaded while the call lives, and a call has only one. Throws what Pool::acquire() throws.
     const Pool::Lease& lease(std::string_view name);
+    // These two refuse a model of another kind before they load it.
     Service& service(std::string_view name);
+    Embedder& embedder(std::string_view name, ModelKind kind);
     // With the defaults of the model that the call has.
     ChatRequest with_defaults(ChatRequest request) const;
     // They cancel the request when the client leaves.
@@ -63,6 +65,7 @@ public:
     void respond(HttpResponse response);
 
 private:
+    void require_kind(std::string_view name, ModelKind kind) const;
     void stream(Exchange& exchange, ReplyWriter& writer);
 
     Site& site_;

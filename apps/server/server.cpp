@@ -58,6 +58,7 @@ public:
         routes_.push_back({"GET", "/metrics", openai_error, [this](Call& call) { send_metrics(call); }});
         for (const auto list : {
                  anthropic_routes,
+                 embedding_routes,
                  model_routes,
                  ollama_routes,
                  openai_routes,

@@ -5,6 +5,7 @@
 
 pub use llguidance::ffi::*;
 
+mod bert;
 mod csv;
 mod dictation;
 mod encoding;

@@ -212,6 +212,44 @@ SUREFOOT_API surefoot_status surefoot_extraction_next(surefoot_extraction* extra
 /* Cancels what still runs. */
 SUREFOOT_API void surefoot_extraction_free(surefoot_extraction* extraction);
 
+/* ---- Embeddings and reranking (docs/embeddings.md) ---- */
+
+/* A loaded embedding or reranking model. It serves many threads at once, whose texts share its batches. */
+typedef struct surefoot_embedder surefoot_embedder;
+
+/* `model` is named as for surefoot_pull. `context` is the most tokens in one input, if the model allows more. The
+ * options for drafts, templates and slots are refused. */
+SUREFOOT_API surefoot_status surefoot_embedder_load(const char* model, const surefoot_engine_options* options,
+                                                    surefoot_embedder** embedder);
+SUREFOOT_API void surefoot_embedder_free(surefoot_embedder* embedder);
+/* {"model", "kind", "dimensions", "context"}. The kind is "embedding" or "reranking". */
+SUREFOOT_API surefoot_status surefoot_embedder_describe(const surefoot_embedder* embedder, char** json);
+
+enum {
+    SUREFOOT_EMBED_TRUNCATE = 1, /* cut an input that is too long, which is otherwise SUREFOOT_CONTEXT_OVERFLOW */
+    SUREFOOT_EMBED_NORMALIZE = 2 /* scale each vector to length one, even if the model does not */
+};
+
+typedef struct surefoot_embed_options {
+    size_t size;
+    /* Called twenty times a second while the call waits, with counts of inputs. Non-zero cancels the call. */
+    surefoot_progress_callback progress;
+    void* progress_user;
+    uint32_t flags;      /* SUREFOOT_EMBED_ values, or-ed */
+    uint32_t dimensions; /* keeps the first so many of each vector */
+} surefoot_embed_options;
+
+/* Both wait for the result, which is for surefoot_free. They are refused inside a progress callback and a request's
+ * processor. The array of texts may be null if `count` is zero. */
+/* `count` vectors, one after another, of `*dimensions` numbers each. `dimensions` may be null. */
+SUREFOOT_API surefoot_status surefoot_embedder_embed(const surefoot_embedder* embedder, const char* const* texts,
+                                                     size_t count, const surefoot_embed_options* options,
+                                                     float** vectors, size_t* dimensions);
+/* A logit for each document, in their order. A higher one is more relevant. */
+SUREFOOT_API surefoot_status surefoot_embedder_rerank(const surefoot_embedder* embedder, const char* query,
+                                                      const char* const* documents, size_t count,
+                                                      const surefoot_embed_options* options, float** logits);
+
 /* ---- Sequences ---- */
 
 /* Tokens that the caller extends one at a time. A sequence has a cache of its own and computes on the calling thread.

@@ -267,22 +267,31 @@ struct EngineOptions {
     std::uint32_t gpu_layers = 0;
 };
 
+namespace detail {
+
+inline surefoot_engine_options c_options(const EngineOptions& options, Callback<const ProgressCallback&>& callback) {
+    surefoot_engine_options given{};
+    given.size = sizeof given;
+    given.draft = detail::c_text_or_null(options.draft);
+    given.chat_template = detail::c_text_or_null(options.chat_template);
+    given.progress = callback.report;
+    given.progress_user = &callback;
+    given.flags = options.flags;
+    given.threads = options.threads;
+    given.context = options.context;
+    given.parallel = options.parallel;
+    given.spare_slots = options.spare_slots;
+    given.gpu_layers = options.gpu_layers;
+    return given;
+}
+
+}  // namespace detail
+
 class Engine : public detail::Owner<surefoot_engine, surefoot_engine_free> {
 public:
     explicit Engine(const std::string& model, const EngineOptions& options = {}) {
         detail::Callback<const ProgressCallback&> callback(options.progress);
-        surefoot_engine_options given{};
-        given.size = sizeof given;
-        given.draft = detail::c_text_or_null(options.draft);
-        given.chat_template = detail::c_text_or_null(options.chat_template);
-        given.progress = callback.report;
-        given.progress_user = &callback;
-        given.flags = options.flags;
-        given.threads = options.threads;
-        given.context = options.context;
-        given.parallel = options.parallel;
-        given.spare_slots = options.spare_slots;
-        given.gpu_layers = options.gpu_layers;
+        const surefoot_engine_options given = detail::c_options(options, callback);
         callback.check(open(surefoot_engine_load, detail::c_text(model), &given));
     }
 
@@ -308,6 +317,59 @@ public:
     [[nodiscard]] Request completion(const std::string& body_json, Processor processor = {}) const {
         return {surefoot_request_completion, handle(), body_json, std::move(processor)};
     }
+};
+
+// The fields of surefoot_embed_options.
+struct EmbedOptions {
+    ProgressCallback progress{};
+    std::uint32_t flags = 0;
+    std::uint32_t dimensions = 0;
+};
+
+class Embedder : public detail::Owner<surefoot_embedder, surefoot_embedder_free> {
+public:
+    explicit Embedder(const std::string& model, const EngineOptions& options = {}) {
+        detail::Callback<const ProgressCallback&> callback(options.progress);
+        const surefoot_engine_options given = detail::c_options(options, callback);
+        callback.check(open(surefoot_embedder_load, detail::c_text(model), &given));
+    }
+
+    std::string describe() const { return *detail::text_from(surefoot_embedder_describe, handle()); }
+
+    std::vector<std::vector<float>> embed(const std::vector<std::string>& texts,
+                                          const EmbedOptions& options = {}) const {
+        Call call(texts, options);
+        detail::Received<float> all;
+        call.callback.check(
+            surefoot_embedder_embed(handle(), call.texts.data(), texts.size(), &call.options, &all.data, &all.size));
+        std::vector<std::vector<float>> vectors;
+        for (const float* row = all.data; vectors.size() < texts.size(); row += all.size)
+            vectors.emplace_back(row, row + all.size);
+        return vectors;
+    }
+
+    // A logit for each document, in their order.
+    std::vector<float> rerank(const std::string& query, const std::vector<std::string>& documents,
+                              const EmbedOptions& options = {}) const {
+        Call call(documents, options);
+        detail::Received<float> logits;
+        call.callback.check(surefoot_embedder_rerank(handle(), detail::c_text(query), call.texts.data(),
+                                                     documents.size(), &call.options, &logits.data));
+        return {logits.data, logits.data + documents.size()};
+    }
+
+private:
+    struct Call {
+        Call(const std::vector<std::string>& strings, const EmbedOptions& given)
+            : callback(given.progress),
+              options{sizeof options, callback.report, &callback, given.flags, given.dimensions} {
+            for (const std::string& text : strings) texts.push_back(detail::c_text(text));
+        }
+
+        detail::Callback<const ProgressCallback&> callback;
+        surefoot_embed_options options;
+        std::vector<const char*> texts;
+    };
 };
 
 class Snapshot : public detail::Owner<surefoot_snapshot, surefoot_snapshot_free> {

@@ -6,6 +6,7 @@ booking = model.extract(Booking, "Maria Santos stays 3 nights in Lisbon.")
 
 from . import _log
 from ._agent import Agent, Outcome
+from ._embedder import Embedder, Ranked
 from ._errors import Error, IncompleteAnswer, ToolError
 from ._extraction import Evidence, Extracted, Extraction
 from ._library import version as _version
@@ -18,6 +19,7 @@ from ._sequence import Sequence, Snapshot
 __all__ = [
     "Agent",
     "Compat",
+    "Embedder",
     "Error",
     "Evidence",
     "Extracted",
@@ -28,6 +30,7 @@ __all__ = [
     "Model",
     "Outcome",
     "Progress",
+    "Ranked",
     "Schema",
     "Sequence",
     "Snapshot",

@@ -17,6 +17,7 @@ from ._errors import Error
 
 TIMED_OUT = 16
 NO_SPECULATION, STOCK_KERNELS, DRAFT_ANYWAY, NO_GPU = 1, 2, 4, 8
+TRUNCATE, NORMALIZE = 1, 2
 # Python handles a signal only between calls, so no call on the caller's thread waits longer than this.
 POLL_MS = 100
 
@@ -52,6 +53,16 @@ class EngineOptions(ctypes.Structure):
 
 class RequestOptions(ctypes.Structure):
     _fields_ = [("size", c_size_t), ("processor", ProcessorCallback), ("processor_user", c_void_p)]
+
+
+class EmbedOptions(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("progress", ProgressCallback),
+        ("progress_user", c_void_p),
+        ("flags", c_uint32),
+        ("dimensions", c_uint32),
+    ]
 
 
 class CompatResult(ctypes.Structure):
@@ -125,6 +136,14 @@ extraction_add_path = _checked("extraction_add_path", _handle, c_char_p)
 extraction_add_text = _checked("extraction_add_text", _handle, c_char_p, c_char_p)
 extraction_next = _checked("extraction_next", _handle, c_int32, _out)
 extraction_free = _void("extraction_free")
+
+embedder_load = _checked("embedder_load", c_char_p, POINTER(EngineOptions), _out)
+embedder_free = _void("embedder_free")
+embedder_describe = _checked("embedder_describe", _handle, _out)
+embedder_embed = _checked("embedder_embed", _handle, POINTER(c_char_p), c_size_t, POINTER(EmbedOptions), _out, _size)
+embedder_rerank = _checked(
+    "embedder_rerank", _handle, c_char_p, POINTER(c_char_p), c_size_t, POINTER(EmbedOptions), _out
+)
 
 sequence_new = _checked("sequence_new", _handle, c_char_p, _out)
 sequence_free = _void("sequence_free")

@@ -38,7 +38,7 @@ class Progress:
     total: int
 
 
-def _progress_callback(progress: Callable[[Progress], object] | None) -> Any:
+def progress_callback(progress: Callable[[Progress], object] | None) -> Any:
     def on_progress(_user: int | None, pointer: Any) -> int:
         relay = Relay.current()
         if progress is not None:
@@ -53,9 +53,29 @@ def _progress_callback(progress: Callable[[Progress], object] | None) -> Any:
     return c.ProgressCallback(on_progress)
 
 
+def load_options(
+    kernels: str,
+    threads: int | None,
+    context: int | None,
+    gpu_layers: int | None,
+    progress: Callable[[Progress], object] | None,
+) -> c.EngineOptions:
+    """Those that a model of any kind takes."""
+    if kernels not in ("auto", "stock"):
+        raise ValueError(f'kernels must be "auto" or "stock", not {kernels!r}')
+    return c.EngineOptions(
+        size=ctypes.sizeof(c.EngineOptions),
+        progress=progress_callback(progress),
+        flags=(c.STOCK_KERNELS if kernels == "stock" else 0) | (c.NO_GPU if gpu_layers == 0 else 0),
+        threads=0 if threads is None else c.whole_number("threads", threads, 1),
+        context=0 if context is None else c.whole_number("context", context, 2),
+        gpu_layers=0 if gpu_layers is None else c.whole_number("gpu_layers", gpu_layers, 0),
+    )
+
+
 def pull(model: c.StrPath, *, progress: Callable[[Progress], object] | None = None) -> Path:
     """The GGUF file for a model, which is downloaded or imported if the store lacks it."""
-    name, callback, memory = c.encode_path(model), _progress_callback(progress), c_void_p()
+    name, callback, memory = c.encode_path(model), progress_callback(progress), c_void_p()
     Relay(lambda: c.pull(name, callback, None, memory)).run()
     return Path(os.fsdecode(c.take(memory)))
 
@@ -111,26 +131,12 @@ class Model(Resource):
     ) -> None:
         if speculate not in ("auto", "off"):
             raise ValueError(f'speculate must be "auto" or "off", not {speculate!r}')
-        if kernels not in ("auto", "stock"):
-            raise ValueError(f'kernels must be "auto" or "stock", not {kernels!r}')
-        flags = {
-            c.NO_SPECULATION: speculate == "off",
-            c.STOCK_KERNELS: kernels == "stock",
-            c.DRAFT_ANYWAY: draft_anyway,
-            c.NO_GPU: gpu_layers == 0,
-        }
-        options = c.EngineOptions(
-            size=ctypes.sizeof(c.EngineOptions),
-            draft=None if draft is None else c.encode_path(draft),
-            chat_template=None if chat_template is None else c.encode(chat_template),
-            progress=_progress_callback(progress),
-            flags=sum(flag for flag, is_set in flags.items() if is_set),
-            threads=0 if threads is None else c.whole_number("threads", threads, 1),
-            context=0 if context is None else c.whole_number("context", context, 2),
-            parallel=c.whole_number("parallel", parallel, 1),
-            spare_slots=_SPARE_SLOTS,
-            gpu_layers=0 if gpu_layers is None else c.whole_number("gpu_layers", gpu_layers, 0),
-        )
+        options = load_options(kernels, threads, context, gpu_layers, progress)
+        options.draft = None if draft is None else c.encode_path(draft)
+        options.chat_template = None if chat_template is None else c.encode(chat_template)
+        options.flags |= (c.NO_SPECULATION if speculate == "off" else 0) | (c.DRAFT_ANYWAY if draft_anyway else 0)
+        options.parallel = c.whole_number("parallel", parallel, 1)
+        options.spare_slots = _SPARE_SLOTS
         name = c.encode_path(model)
         self._handle = Handle("model", c.engine_free).open(lambda out: c.engine_load(name, options, out))
         facts = self._handle.json(c.engine_describe)

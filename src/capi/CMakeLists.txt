@@ -1,6 +1,6 @@
 add_library(surefoot_capi SHARED
-    agent.cpp call.cpp compat.cpp engine.cpp extraction.cpp fingerprint.cpp handle.cpp library.cpp request.cpp
-    schema.cpp sequence.cpp snapshot.cpp)
+    agent.cpp call.cpp compat.cpp embedder.cpp engine.cpp extraction.cpp fingerprint.cpp handle.cpp library.cpp
+    load_options.cpp request.cpp schema.cpp sequence.cpp snapshot.cpp)
 target_link_libraries(surefoot_capi PRIVATE surefoot_agent surefoot_extract surefoot_hub)
 target_include_directories(surefoot_capi PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_source_files_properties(library.cpp PROPERTIES COMPILE_DEFINITIONS SUREFOOT_VERSION="${PROJECT_VERSION}")

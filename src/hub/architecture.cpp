@@ -22,14 +22,17 @@ Architecture Translator::translate() {
         read_smollm3();
     } else if (model_.name == "granite" || model_.name == "granitemoe" || model_.name == "granitemoehybrid") {
         read_granite();
+    } else if (is_encoder(config_)) {
+        read_bert();
     } else {
-        throw Error(
-            ErrorCode::Unsupported,
-            fmt::format("cannot import the architecture \"{}\": surefoot imports llama, qwen2, qwen3, smollm3, "
-                        "granite, granitemoe, granitemoehybrid and gpt2, and runs any other from a GGUF conversion",
-                        model_.name));
+        throw Error(ErrorCode::Unsupported,
+                    fmt::format("cannot import the architecture \"{}\": surefoot imports llama, qwen2, qwen3, smollm3, "
+                                "granite, granitemoe, granitemoehybrid, gpt2, bert, distilbert, roberta and "
+                                "xlm-roberta, and runs any other from a GGUF conversion",
+                                model_.name));
     }
     if (config_.has("quantization_config")) config_.refuse("quantization_config");
+    if (model_.kind != ModelKind::Generation) model_.tied_output = true;  // it needs no logits
     if (!model_.tied_output) add("lm_head.weight", "output.weight", {model_.vocabulary, model_.width});
 
     gguf_set_val_str(metadata_, "general.architecture", model_.name.c_str());
@@ -62,13 +65,17 @@ void Translator::set_number(const char* key, double value) {
 }
 
 bool Architecture::can_skip(const std::string& source) const {
+    // An encoder's checkpoint keeps the heads that it was first trained with, and an older one its positions.
+    for (const char* start : {"cls.", "pooler.", "lm_head.", "vocab_", "embeddings.position_ids"}) {
+        if (name == "bert" && source.starts_with(start)) return true;
+    }
     // Older checkpoints store the causal mask and the rotary frequencies, which llama.cpp computes.
     return source.ends_with(".attn.bias") || source.ends_with(".attn.masked_bias") ||
            source.ends_with("rotary_emb.inv_freq") || (tied_output && source == "lm_head.weight");
 }
 
-Architecture read_architecture(const JsonFile& config, gguf_context* metadata) {
-    return Translator(config, metadata).translate();
+Architecture read_architecture(const JsonFile& config, ModelKind kind, gguf_context* metadata) {
+    return Translator(config, kind, metadata).translate();
 }
 
 }  // namespace surefoot::hub

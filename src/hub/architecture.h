@@ -7,6 +7,7 @@
 
 #include "hub/json_file.h"
 #include "hub/safetensors.h"
+#include "model/kind.h"
 
 struct gguf_context;
 
@@ -20,9 +21,10 @@ struct TensorRule {
         FirstHalf,     // of each matrix's rows
         SecondHalf,
         NegatedExponential,  // Mamba stores log(-A)
+        LastRows,            // as many as `reshaped` has
     };
 
-    std::string source;  // without the "model." or "transformer." that a checkpoint may put before it
+    std::string source;  // without the "model.", "bert." or the like that a checkpoint may put before it
     std::string target;
     Shape shape;  // in the checkpoint
     Layout layout = Layout::Same;
@@ -33,6 +35,7 @@ struct TensorRule {
 
 struct Architecture {
     std::string name;  // llama.cpp's
+    ModelKind kind = ModelKind::Generation;
     std::uint32_t layers = 0;
     std::uint32_t width = 0;
     std::uint32_t feed_forward = 0;
@@ -49,8 +52,11 @@ struct Architecture {
     bool can_skip(const std::string& source) const;
 };
 
+// Whether it is of BERT's family.
+bool is_encoder(const JsonFile& config);
+
 // Also writes the hyperparameters to `metadata`. Throws Unsupported for any setting that would change the logits and
 // has no counterpart in llama.cpp.
-Architecture read_architecture(const JsonFile& config, gguf_context* metadata);
+Architecture read_architecture(const JsonFile& config, ModelKind kind, gguf_context* metadata);
 
 }  // namespace surefoot::hub

@@ -15,6 +15,8 @@
 #include "base/decimal.h"
 #include "base/error.h"
 #include "base/json.h"
+#include "hub/encoder_tokenizer.h"
+#include "hub/sentence_modules.h"
 #include "hub/tokenizer.h"
 #include "model/backend.h"
 #include "model/cores.h"
@@ -40,17 +42,21 @@ struct Slab {
     std::int64_t rows;
 };
 
-std::string without_prefix(const std::string& name) {
-    for (const std::string_view prefix : {"model.", "transformer."}) {
-        if (name.starts_with(prefix)) return name.substr(prefix.size());
+// As TensorRule::source spells it.
+std::string plain_name(std::string name) {
+    for (const std::string_view prefix : {"bert.", "distilbert.", "roberta.", "model.", "transformer."}) {
+        if (name.starts_with(prefix)) name.erase(0, prefix.size());
     }
+    // The first BERTs kept TensorFlow's names.
+    if (name.ends_with("LayerNorm.gamma")) name.replace(name.rfind('.'), name.size(), ".weight");
+    if (name.ends_with("LayerNorm.beta")) name.replace(name.rfind('.'), name.size(), ".bias");
     return name;
 }
 
 // Every weight of the checkpoint must find a place, or the GGUF would be another model.
 std::vector<Conversion> match_tensors(const Architecture& model, const Safetensors& weights) {
     std::map<std::string, const SourceTensor*> unused;
-    for (const auto& [name, tensor] : weights.tensors()) unused[without_prefix(name)] = &tensor;
+    for (const auto& [name, tensor] : weights.tensors()) unused[plain_name(name)] = &tensor;
     // Tied tensors are saved once, under either name.
     if (model.tied_output && unused.contains("lm_head.weight")) {
         unused.emplace(std::ranges::find(model.tensors, "token_embd.weight", &TensorRule::target)->source,
@@ -91,6 +97,8 @@ std::vector<float> read_slab(const Slab& slab, std::int64_t head_size) {
     std::vector<float> values(static_cast<std::size_t>(slab.rows * columns));
     if (rule->layout == Layout::Same) {
         source->read(slab.first_row * columns, values);
+    } else if (rule->layout == Layout::LastRows) {
+        source->read((rule->shape[0] - target->ne[1] + slab.first_row) * columns, values);
     } else if (rule->layout == Layout::NegatedExponential) {
         source->read(slab.first_row * columns, values);
         for (float& value : values) value = -std::exp(value);
@@ -192,8 +200,18 @@ const std::vector<std::string>& description_files() {
                                                    "added_tokens.json",
                                                    "vocab.json",
                                                    "merges.txt",
-                                                   "chat_template.jinja"};
+                                                   "chat_template.jinja",
+                                                   "vocab.txt",
+                                                   "modules.json",
+                                                   "sentence_bert_config.json",
+                                                   "config_sentence_transformers.json",
+                                                   pooling_file};
     return files;
+}
+
+std::string_view default_quantization(const std::filesystem::path& folder) {
+    // Stored vectors must go on matching new ones, and those of other programs; and these models are small.
+    return checkpoint_kind(folder, JsonFile(folder / "config.json")) == ModelKind::Generation ? "q8_0" : "f16";
 }
 
 Import::Import(std::filesystem::path folder) : folder_(std::move(folder)), metadata_(gguf_init_empty(), gguf_free) {
@@ -202,9 +220,18 @@ Import::Import(std::filesystem::path folder) : folder_(std::move(folder)), metad
     }
     start_backend();
     const JsonFile config(folder_ / "config.json");
-    model_ = read_architecture(config, metadata_.get());
-    import_tokenizer(folder_, config, model_.vocabulary, metadata_.get());
-    import_sampling(JsonFile(folder_ / "generation_config.json"), metadata_.get());
+    model_ = read_architecture(config, checkpoint_kind(folder_, config), metadata_.get());
+    try {
+        (is_encoder(config) ? import_encoder_tokenizer : import_tokenizer)(folder_, config, model_.vocabulary,
+                                                                           metadata_.get());
+    } catch (const Json::exception& error) {
+        throw Error(ErrorCode::InvalidModel, fmt::format("the tokenizer's files are malformed: {}", error.what()));
+    }
+    if (model_.kind == ModelKind::Generation) {
+        import_sampling(JsonFile(folder_ / "generation_config.json"), metadata_.get());
+    } else {
+        import_sentence_modules(folder_, model_.kind, model_.name, metadata_.get());
+    }
 }
 
 void Import::write(const std::filesystem::path& path, const std::string& title, const Quantization& quantization,

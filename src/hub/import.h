@@ -16,6 +16,9 @@ namespace surefoot::hub {
 // The files besides the weights that an import reads where they exist.
 const std::vector<std::string>& description_files();
 
+// For the checkpoint in `folder`, where its name asks for none.
+std::string_view default_quantization(const std::filesystem::path& folder);
+
 class Import {
 public:
     // Reads only the description files, and throws if they describe a model that cannot be imported.

@@ -15,6 +15,7 @@
 #include "hub/quantization.h"
 #include "hub/repository.h"
 #include "hub/safetensors.h"
+#include "hub/sentence_modules.h"
 #include "hub/store.h"
 
 namespace surefoot::hub {
@@ -53,16 +54,18 @@ struct Offer {
 
 fs::path import_into(Store::Writer& writer, const fs::path& folder, StoredModel model, bool has_default_gguf,
                      const PullObserver& observer) {
+    if (model.quant.empty()) model.quant = default_quantization(folder);
     model.names = {model.quant};
-    if (model.quant == default_quantization && !has_default_gguf) model.names.emplace_back();
+    if (model.quant == default_quantization(folder) && !has_default_gguf) model.names.emplace_back();
     const std::string title = fs::path(model.source).filename();
     const std::string file = fmt::format("{}-{}.gguf", lower_case(title), model.quant);
     Import(folder).write(writer.new_folder() / file, title, find_quantization(model.quant), observer);
     return writer.publish(model, {file});
 }
 
+// Empty for the default, which depends on the checkpoint.
 std::string quant_to_import(const ModelName& name) {
-    return std::string(find_quantization(name.quant.empty() ? default_quantization : name.quant).name);
+    return name.quant.empty() ? "" : std::string(find_quantization(name.quant).name);
 }
 
 // Changes when any file of the folder is added, removed or written.
@@ -91,6 +94,7 @@ fs::path pull_folder(const ModelName& name, const Settings& settings, const Stor
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
         if (entry.is_regular_file()) files.push_back(entry.path().filename());
     }
+    if (fs::is_regular_file(folder / pooling_file)) files.emplace_back(pooling_file);
     std::ranges::sort(files);
     const Offer offer{files};
     if (const GgufModel* gguf = offer.choose(name)) return folder / gguf->paths.front();
@@ -127,11 +131,14 @@ void download_checkpoint(const Repository& repository, const fs::path& folder, c
     std::vector<std::string> small = description_files();
     if (!has(repository.paths(), single_weights_file)) small.emplace_back(weights_index_file);
     std::erase_if(small, [&](const std::string& file) { return !has(repository.paths(), file); });
-    repository.download(small, folder, observer);
+    for (const fs::path file : small) {
+        fs::create_directories(folder / file.parent_path());
+        repository.download({file}, folder / file.parent_path(), observer);
+    }
     try {
         const Import accepted(folder);
     } catch (const Error&) {
-        for (const std::string& file : small) fs::remove(folder / file);
+        for (const std::string& file : small) fs::remove_all(folder / *fs::path(file).begin());
         throw;
     }
     repository.download(weight_files(folder), folder, observer);

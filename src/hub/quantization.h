@@ -11,8 +11,6 @@ namespace surefoot::hub {
 
 struct Architecture;
 
-inline constexpr std::string_view default_quantization = "q8_0";
-
 struct Quantization {
     std::string_view name;
     std::uint32_t file_type;  // llama_ftype

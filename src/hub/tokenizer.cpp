@@ -1,12 +1,10 @@
 #include "hub/tokenizer.h"
 
 #include <gguf.h>
-#include <llama.h>
 
 #include <algorithm>
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -15,96 +13,13 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text_file.h"
+#include "hub/token_table.h"
 #include "hub/tokenizer_kind.h"
 
 namespace surefoot::hub {
 namespace {
 
 namespace fs = std::filesystem;
-
-void set_strings(gguf_context* metadata, const char* key, const std::vector<std::string>& strings) {
-    std::vector<const char*> pointers;
-    pointers.reserve(strings.size());
-    for (const std::string& text : strings) pointers.push_back(text.c_str());
-    gguf_set_arr_str(metadata, key, pointers.data(), pointers.size());
-}
-
-class TokenTable {
-public:
-    explicit TokenTable(std::uint32_t size) : texts_(size), types_(size, LLAMA_TOKEN_TYPE_UNUSED) {}
-
-    void add_plain(const Json& vocabulary) {
-        for (const auto& [text, id] : vocabulary.get_ref<const Json::object_t&>()) {
-            if (id.get<std::size_t>() >= texts_.size()) {
-                throw Error(ErrorCode::InvalidModel,
-                            fmt::format("the tokenizer has the id {}, but the model has only {} tokens; check that "
-                                        "they belong together",
-                                        id.get<std::size_t>(), texts_.size()));
-            }
-            put(id.get<std::size_t>(), text, LLAMA_TOKEN_TYPE_NORMAL);
-        }
-    }
-
-    void add_extra(std::size_t id, const Json& token) {
-        // A padding token is often added without a row in the model.
-        if (id >= texts_.size()) return;
-        const std::string text = token.at("content");
-        // Markers that are not flagged as special must still never come from a user's text.
-        const bool control = member(token, "special") == true || (text.starts_with("<|") && text.ends_with("|>")) ||
-                             (text.starts_with("<｜") && text.ends_with("｜>"));
-        put(id, text, control ? LLAMA_TOKEN_TYPE_CONTROL : LLAMA_TOKEN_TYPE_USER_DEFINED);
-    }
-
-    void mark_bytes() {
-        for (int byte = 0; byte < 256; ++byte) {
-            const std::string text = fmt::format("<0x{:02X}>", byte);
-            const auto id = find(text);
-            if (!id) throw Error(ErrorCode::InvalidModel, "tokenizer.json has byte_fallback, but no token " + text);
-            types_[*id] = LLAMA_TOKEN_TYPE_BYTE;
-        }
-    }
-
-    std::optional<std::uint32_t> find(const std::string& text) const {
-        const auto found = ids_.find(text);
-        return found == ids_.end() ? std::nullopt : std::optional(found->second);
-    }
-
-    // llama.cpp's SentencePiece merges the pair whose result scores highest, so an earlier merge scores higher.
-    std::vector<float> scores_from(const std::vector<std::string>& merges) const {
-        std::vector<float> scores(texts_.size(), -1e9F);
-        for (std::size_t rank = merges.size(); rank-- > 0;) {
-            std::string joined = merges[rank];
-            std::erase(joined, ' ');
-            if (const auto id = find(joined)) scores[*id] = -static_cast<float>(rank);
-        }
-        return scores;
-    }
-
-    void write(gguf_context* metadata) {
-        for (std::size_t id = 0; id < texts_.size(); ++id) {
-            if (types_[id] != LLAMA_TOKEN_TYPE_UNUSED) continue;
-            texts_[id] = fmt::format("[PAD{}]", id);
-            while (ids_.contains(texts_[id])) texts_[id] += '_';
-        }
-        set_strings(metadata, "tokenizer.ggml.tokens", texts_);
-        gguf_set_arr_data(metadata, "tokenizer.ggml.token_type", GGUF_TYPE_INT32, types_.data(), types_.size());
-    }
-
-private:
-    // llama.cpp aborts on two ids with one text, so the later one keeps it, as it does in transformers.
-    void put(std::size_t id, const std::string& text, llama_token_type type) {
-        if (text.empty() || text.find('\0') != std::string::npos) return;
-        if (types_[id] != LLAMA_TOKEN_TYPE_UNUSED) ids_.erase(texts_[id]);
-        if (const auto earlier = find(text)) types_[*earlier] = LLAMA_TOKEN_TYPE_UNUSED;
-        texts_[id] = text;
-        types_[id] = type;
-        ids_[text] = static_cast<std::uint32_t>(id);
-    }
-
-    std::vector<std::string> texts_;
-    std::vector<std::int32_t> types_;
-    std::unordered_map<std::string, std::uint32_t> ids_;
-};
 
 struct Tokenizer {
     TokenizerKind kind;
@@ -115,7 +30,7 @@ struct Tokenizer {
 Tokenizer read_tokenizer_json(const fs::path& folder, std::uint32_t size) {
     const JsonFile file(folder / "tokenizer.json");
     Tokenizer tokenizer{identify_tokenizer(file), TokenTable(size)};
-    tokenizer.tokens.add_plain(file["model"].at("vocab"));
+    tokenizer.tokens.add_vocabulary(file["model"].at("vocab"));
     for (const Json& token : file["added_tokens"]) tokenizer.tokens.add_extra(token.at("id"), token);
     for (const Json& merge : file["model"].at("merges")) {
         tokenizer.merges.push_back(merge.is_string()
@@ -138,7 +53,7 @@ Tokenizer read_vocab_and_merges(const fs::path& folder, const JsonFile& config, 
     }
     if (options.flag("add_prefix_space", false)) options.refuse("add_prefix_space");
     Tokenizer tokenizer{{.pre_tokenizer = qwen ? "qwen2" : "gpt-2"}, TokenTable(size)};
-    tokenizer.tokens.add_plain(JsonFile(folder / "vocab.json").root());
+    tokenizer.tokens.add_vocabulary(JsonFile(folder / "vocab.json").root());
     const JsonFile added(folder / "added_tokens.json");
     for (const auto& [text, id] : added.root().items()) tokenizer.tokens.add_extra(id, {{"content", text}});
     LineReader lines(folder / "merges.txt");
@@ -201,7 +116,7 @@ void write_chat_templates(const fs::path& folder, const JsonFile& options, gguf_
 
 }  // namespace
 
-void import_tokenizer(const fs::path& folder, const JsonFile& config, std::uint32_t size, gguf_context* metadata) try {
+void import_tokenizer(const fs::path& folder, const JsonFile& config, std::uint32_t size, gguf_context* metadata) {
     const JsonFile options(folder / "tokenizer_config.json");
     auto [kind, tokens, merges] = fs::exists(folder / "tokenizer.json")
                                       ? read_tokenizer_json(folder, size)
@@ -225,8 +140,6 @@ void import_tokenizer(const fs::path& folder, const JsonFile& config, std::uint3
     gguf_set_val_bool(metadata, "tokenizer.ggml.add_bos_token", options.flag("add_bos_token", kind.adds_bos));
     gguf_set_val_bool(metadata, "tokenizer.ggml.add_eos_token", options.flag("add_eos_token", kind.adds_eos));
     write_chat_templates(folder, options, metadata);
-} catch (const Json::exception& error) {
-    throw Error(ErrorCode::InvalidModel, fmt::format("the tokenizer's files are malformed: {}", error.what()));
 }
 
 }  // namespace surefoot::hub

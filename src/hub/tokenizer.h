@@ -10,7 +10,8 @@ struct gguf_context;
 
 namespace surefoot::hub {
 
-// `size` is the number of rows in the model's embedding; the vocabulary is padded to it.
+// `size` is the number of rows in the model's embedding; the vocabulary is padded to it. A malformed file may
+// throw Json::exception.
 void import_tokenizer(const std::filesystem::path& folder, const JsonFile& config, std::uint32_t size,
                       gguf_context* metadata);
 

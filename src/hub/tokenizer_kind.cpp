@@ -26,19 +26,6 @@ constexpr std::array known_splits = {
     KnownSplit{qwen2_regex, false, "qwen2"},
 };
 
-// A stage of the pipeline is null, one step, or a Sequence of steps.
-std::vector<Json> steps_of(const Json& stage) {
-    if (stage.is_null()) return {};
-    if (member(stage, "type") != "Sequence") return {stage};
-    std::vector<Json> steps;
-    for (const char* key : {"normalizers", "pretokenizers", "processors"}) {
-        for (const Json& inner : member(stage, key)) {
-            for (const Json& step : steps_of(inner)) steps.push_back(step);
-        }
-    }
-    return steps;
-}
-
 bool is(const Json& step, const char* type) { return member(step, "type") == type; }
 
 // The known expressions leave nothing between their matches, so removing all but the matches only isolates them.
@@ -89,6 +76,18 @@ bool has_space_prefix(const JsonFile& tokenizer) {
 }
 
 }  // namespace
+
+std::vector<Json> steps_of(const Json& stage) {
+    if (stage.is_null()) return {};
+    if (member(stage, "type") != "Sequence") return {stage};
+    std::vector<Json> steps;
+    for (const char* key : {"normalizers", "pretokenizers", "processors"}) {
+        for (const Json& inner : member(stage, key)) {
+            for (const Json& step : steps_of(inner)) steps.push_back(step);
+        }
+    }
+    return steps;
+}
 
 TokenizerKind identify_tokenizer(const JsonFile& tokenizer) {
     const JsonFile model = tokenizer.section("model");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "hub/json_file.h"
 
@@ -15,6 +16,9 @@ struct TokenizerKind {
     bool adds_bos = false;
     bool adds_eos = false;
 };
+
+// A stage of the pipeline is null, one step, or a Sequence of steps.
+std::vector<Json> steps_of(const Json& stage);
 
 // Throws Unsupported, showing the rule that has no counterpart.
 TokenizerKind identify_tokenizer(const JsonFile& tokenizer);

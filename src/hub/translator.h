@@ -10,7 +10,8 @@ namespace surefoot::hub {
 
 class Translator {
 public:
-    Translator(const JsonFile& config, gguf_context* metadata) : config_(config), metadata_(metadata) {}
+    Translator(const JsonFile& config, ModelKind kind, gguf_context* metadata)
+        : config_(config), metadata_(metadata), model_{.kind = kind} {}
 
     Architecture translate();
 
@@ -27,6 +28,9 @@ private:
         std::string from;
         std::string to;
     };
+
+    // bert_family.cpp
+    void read_bert();
 
     // gpt2_family.cpp
     void read_gpt2();

@@ -25,9 +25,13 @@ void CacheCells::add(const llama_kv_cache* cache) {
     }
 }
 
-bool CacheCells::holds(const ggml_tensor& keys) const { return keys.view_offs == 0 && caches_.contains(keys.view_src); }
+bool CacheCells::holds(const ggml_tensor& keys) const {
+    if (!batch_.empty()) return keys.ne[1] == std::ssize(batch_);
+    return keys.view_offs == 0 && caches_.contains(keys.view_src);
+}
 
 std::vector<std::int32_t> CacheCells::positions(const ggml_tensor& keys) const {
+    if (!batch_.empty()) return batch_;
     const llama_kv_cells& cells = caches_.at(keys.view_src)->get_cells(0);
     std::vector<std::int32_t> result(static_cast<std::size_t>(keys.ne[1]));
     for (std::uint32_t cell = 0; cell < result.size(); ++cell) {

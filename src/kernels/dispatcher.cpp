@@ -115,6 +115,8 @@ public:
         invariant_ = is_batch_invariant(context, cells_, outputs);
     }
 
+    void set_batch(std::span<const std::int32_t> positions) { cells_.set_batch(positions); }
+
     bool invariant() const { return invariant_; }
 
     void mark(ggml_tensor& node) {
@@ -203,6 +205,8 @@ Dispatcher::Dispatcher(const InstructionSet& set, llama_context_params& params) 
 Dispatcher::~Dispatcher() = default;
 
 void Dispatcher::attach(llama_context& context, std::size_t outputs) { graph_->attach(context, outputs); }
+
+void Dispatcher::set_batch(std::span<const std::int32_t> positions) { graph_->set_batch(positions); }
 
 bool Dispatcher::batch_invariant() const { return graph_->invariant(); }
 

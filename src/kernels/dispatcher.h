@@ -6,7 +6,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <span>
 
 #include "kernels/instruction_set.h"
 
@@ -25,6 +27,8 @@ public:
 
     // Call this once the context exists, before it decodes. `outputs` is the most outputs that a batch may have.
     void attach(llama_context& context, std::size_t outputs);
+    // For a context without a cache, in place of attach(): call it before each batch, with its tokens' positions.
+    void set_batch(std::span<const std::int32_t> positions);
 
     // Whether every token so far, and by the graph's shape every token to come, has logits that do not depend on the
     // batch, the threads or the place of its cells.

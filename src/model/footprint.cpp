@@ -30,20 +30,28 @@ std::uint64_t most_checkpoint_bytes(const std::shared_ptr<const Model>& model, c
 
 }  // namespace
 
+Footprint memory_footprint(const llama_context& context) {
+    const llama_model* model = llama_get_model(&context);
+    const auto tokens = static_cast<std::uint64_t>(llama_vocab_n_tokens(llama_model_get_vocab(model)));
+    Footprint footprint{.parameters = llama_model_n_params(model),
+                        .quantization = llama_ftype_name(llama_model_ftype(model)),
+                        .tables = tokens * bytes_per_token};
+    for (const auto& [type, bytes] : llama_get_memory_breakdown(&context)) {
+        footprint.weights += bytes.model;
+        footprint.cache += bytes.context;
+        footprint.compute += bytes.compute;
+    }
+    return footprint;
+}
+
 Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells, std::size_t slots) {
     // Our buffer type takes a weight that has no data only in this scope.
     const kernels::PackingScope packing;
     const ContextOptions options{.cells = cells, .slots = slots, .threads = 1};
     const Context context(model, options);
-    Footprint footprint{.parameters = llama_model_n_params(model->handle()),
-                        .quantization = llama_ftype_name(llama_model_ftype(model->handle())),
-                        .batch_invariant = context.batch_invariant()};
-    for (const auto& [type, bytes] : llama_get_memory_breakdown(context.handle())) {
-        footprint.weights += bytes.model;
-        footprint.cache += bytes.context;
-        footprint.compute += bytes.compute;
-    }
-    footprint.tables = model->vocabulary()->size() * (bytes_per_token + context.shape().outputs * sizeof(float));
+    Footprint footprint = memory_footprint(*context.handle());
+    footprint.batch_invariant = context.batch_invariant();
+    footprint.tables += model->vocabulary()->size() * context.shape().outputs * sizeof(float);
     if (context.shape().needs_checkpoints) footprint.checkpoints = most_checkpoint_bytes(model, options);
     if (model->instruction_set() == nullptr) return footprint;
 

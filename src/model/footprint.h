@@ -9,6 +9,8 @@
 
 #include "model/model.h"
 
+struct llama_context;
+
 namespace surefoot {
 
 struct Footprint {
@@ -29,6 +31,9 @@ struct Footprint {
 
     std::uint64_t most() const { return weights + cache + compute + tables + checkpoints; }
 };
+
+// Says nothing of the kernels, the logits or checkpoints.
+Footprint memory_footprint(const llama_context& context);
 
 // For a context of `cells` tokens. The model was loaded without its weights.
 Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells, std::size_t slots = 1);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "chat/jinja.h"
 #include "hub/ollama.h"
+#include "service/embedder.h"
 
 namespace surefoot {
 
@@ -33,6 +34,16 @@ OpenedService open_service(ServiceOptions options) {
     auto service =
         std::make_unique<Service>(load_engine(model, options.engine), name, templates, ollama ? ollama->system : "");
     return {std::move(service), std::move(model), file};
+}
+
+std::shared_ptr<Embedder> open_embedder(const ServiceOptions& options) {
+    const std::filesystem::path file = options.locate(options.name);
+    const EmbeddingOptions chosen{options.model, options.engine.threads, options.engine.context};
+    auto model = std::make_unique<EmbeddingModel>(file, chosen, [&](float part) {
+        if (options.loading) options.loading(file, part);
+    });
+    return std::make_shared<Embedder>(std::move(model),
+                                      options.alias.empty() ? public_name(options.name, file) : options.alias);
 }
 
 }  // namespace surefoot

@@ -1,4 +1,4 @@
-// From a model's name to a Service, for every front end.
+// From a model's name to a Service or an Embedder, for every front end.
 #pragma once
 
 #include <filesystem>
@@ -12,6 +12,8 @@
 #include "service/service.h"
 
 namespace surefoot {
+
+class Embedder;
 
 struct ServiceOptions {
     std::string name;
@@ -35,5 +37,7 @@ struct OpenedService {
 std::string public_name(const std::string& name, const std::filesystem::path& file);
 
 OpenedService open_service(ServiceOptions options);
+// Of the engine's options it takes the threads and the context.
+std::shared_ptr<Embedder> open_embedder(const ServiceOptions& options);
 
 }  // namespace surefoot

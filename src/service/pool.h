@@ -19,11 +19,12 @@
 #include <thread>
 #include <vector>
 
+#include "model/kind.h"
 #include "service/service.h"
 
 namespace surefoot {
 
-enum class ModelKind : std::uint8_t { Generation, Embedding, Reranking };
+class Embedder;
 
 // What is known of a model without reading its weights.
 struct ModelFacts {
@@ -40,6 +41,7 @@ struct ModelFacts {
 // What a model of its kind offers; the rest is null.
 struct LoadedModel {
     std::shared_ptr<Service> service;
+    std::shared_ptr<Embedder> embedder;
 };
 
 // model_source() in service/source.h makes one. Both functions may throw, and neither downloads. They are never called

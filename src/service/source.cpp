@@ -4,6 +4,7 @@
 #include <tuple>
 #include <utility>
 
+#include "model/embedding_model.h"
 #include "model/footprint.h"
 
 namespace surefoot {
@@ -41,6 +42,26 @@ ModelFacts generation_facts(const std::filesystem::path& file, const ServiceOpti
     return facts;
 }
 
+ModelFacts embedding_facts(const std::filesystem::path& file, const ServiceOptions& options) {
+    EmbeddingOptions chosen{options.model, 1, options.engine.context};
+    chosen.model.weights = false;
+    const EmbeddingModel model(file, chosen);
+    const Footprint footprint = model.footprint();
+    return {.file = file,
+            .file_bytes = std::filesystem::file_size(file),
+            .kind = model.shape().kind,
+            .architecture = model.shape().architecture,
+            .parameters = footprint.parameters,
+            .quantization = footprint.quantization,
+            .context_length = model.shape().length,
+            .memory = footprint.most()};
+}
+
+LoadedModel load_any_kind(const ServiceOptions& options) {
+    if (kind_of(options.locate(options.name)) != ModelKind::Generation) return {.embedder = open_embedder(options)};
+    return {open_service(options).service};
+}
+
 // Reads a file again only when it has changed, since that takes about as long as loading a small model.
 class Inspector {
 public:
@@ -52,7 +73,7 @@ public:
         const Version version{file, std::filesystem::file_size(file, ignored),
                               std::filesystem::last_write_time(file, ignored)};
         if (version != version_) {
-            facts_ = generation_facts(file, options_);
+            facts_ = (kind_of(file) == ModelKind::Generation ? generation_facts : embedding_facts)(file, options_);
             version_ = version;
         }
         return facts_;
@@ -69,7 +90,7 @@ private:
 }  // namespace
 
 ModelSource model_source(const ServiceOptions& options) {
-    return {options.alias, Inspector(options), [options] { return LoadedModel{open_service(options).service}; }};
+    return {options.alias, Inspector(options), [options] { return load_any_kind(options); }};
 }
 
 }  // namespace surefoot

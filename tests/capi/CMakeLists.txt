@@ -1,7 +1,8 @@
 # The program holds a llama.cpp of its own, which writes the tiny models, beside the library's.
 surefoot_test(capi
-    SOURCES agent_test.cpp boundary_test.cpp extraction_test.cpp layout.c request_test.cpp sequence_test.cpp
-    LINK surefoot_capi surefoot_hub)
+    SOURCES agent_test.cpp boundary_test.cpp embedder_test.cpp extraction_test.cpp layout.c request_test.cpp
+            sequence_test.cpp ../hub/checkpoint.cpp
+    LINK surefoot_capi surefoot_hub deps::llama)
 set_target_properties(capi_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 set_source_files_properties(layout.c PROPERTIES COMPILE_OPTIONS "-pedantic-errors;-Wstrict-prototypes")
 

@@ -34,6 +34,8 @@ PIN(SUREFOOT_ENGINE_NO_SPECULATION == 1);
 PIN(SUREFOOT_ENGINE_STOCK_KERNELS == 2);
 PIN(SUREFOOT_ENGINE_DRAFT_ANYWAY == 4);
 PIN(SUREFOOT_ENGINE_NO_GPU == 8);
+PIN(SUREFOOT_EMBED_TRUNCATE == 1);
+PIN(SUREFOOT_EMBED_NORMALIZE == 2);
 PIN(SUREFOOT_FINISH_NONE == 0);
 PIN(SUREFOOT_FINISH_STOP == 1);
 PIN(SUREFOOT_FINISH_LENGTH == 2);
@@ -65,6 +67,13 @@ FIELD(surefoot_request_options, size, 0, 8);
 FIELD(surefoot_request_options, processor, 8, 8);
 FIELD(surefoot_request_options, processor_user, 16, 8);
 PIN(sizeof(surefoot_request_options) == 24);
+
+FIELD(surefoot_embed_options, size, 0, 8);
+FIELD(surefoot_embed_options, progress, 8, 8);
+FIELD(surefoot_embed_options, progress_user, 16, 8);
+FIELD(surefoot_embed_options, flags, 24, 4);
+FIELD(surefoot_embed_options, dimensions, 28, 4);
+PIN(sizeof(surefoot_embed_options) == 32);
 
 FIELD(surefoot_compat_result, size, 0, 8);
 FIELD(surefoot_compat_result, compatible, 8, 4);
@@ -134,6 +143,13 @@ surefoot_status surefoot_extraction_add_path(surefoot_extraction*, const char*);
 surefoot_status surefoot_extraction_add_text(surefoot_extraction*, const char*, const char*);
 surefoot_status surefoot_extraction_next(surefoot_extraction*, int32_t, char**);
 void surefoot_extraction_free(surefoot_extraction*);
+surefoot_status surefoot_embedder_load(const char*, const surefoot_engine_options*, surefoot_embedder**);
+void surefoot_embedder_free(surefoot_embedder*);
+surefoot_status surefoot_embedder_describe(const surefoot_embedder*, char**);
+surefoot_status surefoot_embedder_embed(const surefoot_embedder*, const char* const*, size_t,
+                                        const surefoot_embed_options*, float**, size_t*);
+surefoot_status surefoot_embedder_rerank(const surefoot_embedder*, const char*, const char* const*, size_t,
+                                         const surefoot_embed_options*, float**);
 surefoot_status surefoot_answer_set(surefoot_answer*, const char*);
 surefoot_status surefoot_agent_new(surefoot_engine*, const char*, surefoot_agent**);
 surefoot_status surefoot_agent_add_tool(surefoot_agent*, const char*, surefoot_agent_callback, void*);

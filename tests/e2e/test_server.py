@@ -39,7 +39,7 @@ def test_a_browser_cannot_reach_it_from_another_site(server):
         (CHAT, b" " * (17 << 20), 413, "16 MiB"),
         (CHAT, {"messages": user("x" * (8 << 20))}, 400, "context"),
         (CHAT, None, 405, "POST"),
-        ("/v1/embeddings", {}, 404, "/v1/embeddings"),
+        ("/v1/moderations", {}, 404, "/v1/moderations"),
     ],
     ids=["syntax", "array", "encoding", "nesting", "size", "prompt", "method", "route"],
 )

@@ -1,3 +1,3 @@
 surefoot_test(hub
-    SOURCES checkpoint.cpp import_test.cpp mock_hub.cpp pull_test.cpp
+    SOURCES checkpoint.cpp embedding_test.cpp import_test.cpp mock_hub.cpp pull_test.cpp
     LINK surefoot_hub deps::httplib deps::llama)

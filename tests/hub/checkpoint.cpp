@@ -40,6 +40,10 @@ Checkpoint::Checkpoint(const std::string& architecture, std::int64_t width, int 
     : config({{"model_type", architecture}, {"vocab_size", vocabulary}}),
       tokenizer(byte_level_tokenizer()),
       tokenizer_config({{"eos_token", "<|end|>"}, {"chat_template", "{{ messages[0].content }}"}}) {
+    if (architecture == "bert") {
+        make_bert(width, layers);
+        return;
+    }
     if (architecture == "gpt2") {
         config.update({{"n_layer", layers}, {"n_embd", width}, {"n_head", 2}, {"n_positions", 256}});
         const auto add_biased = [&](const std::string& name, const std::vector<std::int64_t>& shape) {
@@ -108,6 +112,45 @@ Checkpoint::Checkpoint(const std::string& architecture, std::int64_t width, int 
     }
 }
 
+void Checkpoint::make_bert(std::int64_t width, int layers) {
+    config.update({{"num_hidden_layers", layers},
+                   {"hidden_size", width},
+                   {"intermediate_size", width},
+                   {"num_attention_heads", 4},
+                   {"max_position_embeddings", 64}});
+    tokenizer_config = Json::object();
+    tokenizer = Json::parse(R"({
+        "normalizer": {"type": "BertNormalizer"}, "pre_tokenizer": {"type": "BertPreTokenizer"},
+        "model": {"vocab": {"[PAD]": 0, "[UNK]": 1, "[CLS]": 2, "[SEP]": 3, "[MASK]": 4}}})");
+    Json& pieces = tokenizer["model"]["vocab"];
+    for (char letter = 'a'; letter <= 'z'; ++letter) {
+        for (const std::string start : {"", "##"}) pieces.emplace(start + letter, pieces.size());
+    }
+    const auto add_biased = [&](const std::string& name, const std::vector<std::int64_t>& shape) {
+        add(name + ".weight", shape);
+        add(name + ".bias", {width});
+    };
+    add("embeddings.word_embeddings.weight", {vocabulary, width});
+    add("embeddings.position_embeddings.weight", {64, width});
+    add("embeddings.token_type_embeddings.weight", {2, width});
+    add_biased("embeddings.LayerNorm", {width});
+    add_biased("pooler.dense", {width, width});
+    for (int layer = 0; layer < layers; ++layer) {
+        const std::string at = fmt::format("encoder.layer.{}.", layer);
+        for (const char* name : {"attention.self.query", "attention.self.key", "attention.self.value",
+                                 "attention.output.dense", "intermediate.dense", "output.dense"}) {
+            add_biased(at + name, {width, width});
+        }
+        for (const char* name : {"attention.output.LayerNorm", "output.LayerNorm"}) add_biased(at + name, {width});
+    }
+}
+
+void Checkpoint::add_classifier() {
+    config.update({{"architectures", {"BertForSequenceClassification"}}, {"id2label", {{"0", "LABEL_0"}}}});
+    add("classifier.weight", {1, config["hidden_size"]});
+    add("classifier.bias", {1});
+}
+
 void Checkpoint::add_mamba(const std::string& at, std::int64_t width) {
     const std::int64_t inner = 2 * width;
     const std::int64_t channels = inner + 32;
@@ -124,7 +167,7 @@ void Checkpoint::add(const std::string& name, const std::vector<std::int64_t>& s
     for (const std::int64_t length : shape) count *= length;
     std::seed_seq seed(name.begin(), name.end());
     std::minstd_rand random(seed);
-    const float mean = name.ends_with("norm.weight") ? 1 : 0;
+    const float mean = name.ends_with("norm.weight") || name.ends_with("Norm.weight") ? 1 : 0;
     Tensor& tensor = tensors[name] = {shape, std::vector<float>(static_cast<std::size_t>(count))};
     for (float& value : tensor.values) value = mean + static_cast<float>(random() % 65) / 128 - 0.25F;
 }
@@ -133,6 +176,7 @@ std::map<std::string, std::string> Checkpoint::files() const {
     std::map<std::string, std::string> files = {{"config.json", config.dump()},
                                                 {"tokenizer.json", tokenizer.dump()},
                                                 {"tokenizer_config.json", tokenizer_config.dump()}};
+    for (const auto& [name, value] : other_files) files[name] = value.dump();
     Json index;
     for (std::size_t shard = 0; shard < shards; ++shard) {
         const std::string file = shards == 1 ? "model.safetensors" : fmt::format("model-{}.safetensors", shard);
@@ -160,8 +204,10 @@ std::map<std::string, std::string> Checkpoint::files() const {
 }
 
 std::filesystem::path Checkpoint::save(const std::filesystem::path& folder) const {
-    std::filesystem::create_directories(folder);
-    for (const auto& [name, bytes] : files()) std::ofstream(folder / name, std::ios::binary) << bytes;
+    for (const auto& [name, bytes] : files()) {
+        std::filesystem::create_directories((folder / name).parent_path());
+        std::ofstream(folder / name, std::ios::binary) << bytes;
+    }
     return folder;
 }
 

@@ -22,9 +22,13 @@ struct Checkpoint {
 
     // By config.json's model_type. Tensors of the same name and shape have the same values. "granitemoe" has four
     // experts; "granitemoehybrid" has them beside a shared one, and Mamba in its even layers.
+    // "bert" has 64 positions and a WordPiece vocabulary: [PAD], [UNK], [CLS], [SEP], [MASK], then for each letter from
+    // "a" (5) that letter and its continuation.
     explicit Checkpoint(const std::string& architecture, std::int64_t width = 64, int layers = 2);
 
     void add(const std::string& name, const std::vector<std::int64_t>& shape);
+    // Gives a BERT the head of a cross-encoder.
+    void add_classifier();
     // By name.
     std::map<std::string, std::string> files() const;
     // Returns `folder`.
@@ -34,10 +38,12 @@ struct Checkpoint {
     Json tokenizer;
     Json tokenizer_config;
     std::map<std::string, Tensor> tensors;
+    std::map<std::string, Json> other_files;
     std::string type = "F32";
     std::size_t shards = 1;
 
 private:
+    void make_bert(std::int64_t width, int layers);
     void add_mamba(const std::string& at, std::int64_t width);
 };
 

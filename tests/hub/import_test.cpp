@@ -327,7 +327,7 @@ TEST_F(Importing, TwoIdsWithOneTextStillLoad) {
 TEST_F(Importing, RefusesByNameWhatItCannotReproduce) {
     const auto config = &Checkpoint::config;
     const auto tokenizer = &Checkpoint::tokenizer;
-    EXPECT_ERROR(import_patched(config, R"({"model_type": "bert"})"), Unsupported, "architecture \"bert\"");
+    EXPECT_ERROR(import_patched(config, R"({"model_type": "mpnet"})"), Unsupported, "architecture \"mpnet\"");
     EXPECT_ERROR(import_patched(config, R"({"hidden_act": "relu"})"), Unsupported, "\"hidden_act\": \"relu\"");
     EXPECT_ERROR(import_patched(config, R"({"use_sliding_window": true})"), Unsupported, "use_sliding_window");
     EXPECT_ERROR(import_patched(config, R"({"rope_scaling": {"type": "longrope"}})"), Unsupported, "longrope");

@@ -1,0 +1,26 @@
+#include "model/unused_logits.h"
+
+#include <ggml-backend.h>
+
+#include <cstdint>
+
+namespace surefoot {
+namespace {
+
+thread_local bool outputs_untouched = false;
+
+}  // namespace
+
+LeaveOutputsUntouched::LeaveOutputsUntouched() { outputs_untouched = true; }
+
+LeaveOutputsUntouched::~LeaveOutputsUntouched() { outputs_untouched = false; }
+
+}  // namespace surefoot
+
+#ifdef __linux__
+extern "C" void __real_ggml_backend_buffer_clear(ggml_backend_buffer_t buffer, std::uint8_t value);
+
+extern "C" void __wrap_ggml_backend_buffer_clear(ggml_backend_buffer_t buffer, std::uint8_t value) {
+    if (!surefoot::outputs_untouched) __real_ggml_backend_buffer_clear(buffer, value);
+}
+#endif
