@@ -59,6 +59,8 @@ std::vector<Route> embedding_routes() {
         {"POST", "/v1/rerank", openai_error, rerank},
         {"POST", "/v2/rerank", openai_error, rerank},
         {"POST", "/rerank", openai_error, rerank},
+        {"POST", "/api/embed", ollama_error, embed(read_ollama_embed)},
+        {"POST", "/api/embeddings", ollama_error, embed(read_ollama_embeddings)},
         {"POST", "/tokenize", openai_error, send_tokens},
         {"POST", "/detokenize", openai_error, send_text_of_tokens},
     };
