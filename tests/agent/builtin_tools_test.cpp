@@ -48,7 +48,7 @@ protected:
 
     Result call(std::string_view name, const Json& arguments) const {
         const Tool tool = builtin_tool(name, options);
-        EXPECT_TRUE(Validator(tool.parameters).accepts(arguments)) << arguments;
+        EXPECT_FALSE(Validator(tool.parameters).check(arguments.dump())) << arguments;
         Result result = tool.run(arguments, cancelled);
         EXPECT_LE(to_valid_utf8(result.text).size(), loop_cap);
         return result;
