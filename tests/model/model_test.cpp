@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include <gtest/gtest.h>
+#include <llama.h>
 
 #include <fstream>
 #include <random>
@@ -70,12 +71,12 @@ TEST(Footprint, LeavesRoomForTheCheckpointsOfEverySlot) {
             write_tiny_model(folder.path() / "m.gguf", {.architecture = architecture, .window = 256});
         Context context(std::make_shared<const Model>(path), {.cells = 2048, .threads = 1});
         ASSERT_TRUE(context.forward(std::vector<Decoder::Input>(256, {.token = tiny_first_byte})));
-        // A slot keeps five, and each is a part of its whole state.
-        const auto states = static_cast<double>(3 * 5 * context.save(0).size());
+        // Each of three slots keeps five. llama.cpp writes a few bytes of its own for each cell.
+        const auto states = static_cast<double>(
+            3 * 5 * llama_state_seq_get_size_ext(context.handle(), 0, LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY));
         const auto weightless = std::make_shared<const Model>(path, ModelOptions{.weights = false});
         const auto room = static_cast<double>(measure_footprint(weightless, 2048, 3).checkpoints);
-        EXPECT_LE(room, states);
-        EXPECT_GE(room, states / 4);
+        EXPECT_NEAR(room / states, 1, 0.1);
     }
 }
 
