@@ -18,6 +18,15 @@ Tokens concatenated(std::initializer_list<TokenSpan> parts) {
     return tokens;
 }
 
+// transformers splits at all white space. SentencePiece's map of characters makes a space of every kind but U+0085.
+std::string with_next_lines_as_spaces(std::string_view text) {
+    constexpr std::string_view next_line = "\xC2\x85";
+    std::string spaced(text);
+    for (std::size_t at = 0; (at = spaced.find(next_line, at)) != std::string::npos;)
+        spaced.replace(at, next_line.size(), next_line.size(), ' ');
+    return spaced;
+}
+
 }  // namespace
 
 EmbeddingTokenizer::EmbeddingTokenizer(std::shared_ptr<llama_model> model, std::shared_ptr<const Vocabulary> vocabulary)
@@ -26,6 +35,7 @@ EmbeddingTokenizer::EmbeddingTokenizer(std::shared_ptr<llama_model> model, std::
     const auto where = [&](bool added, Token token) {
         return added && vocabulary_->contains(token) ? Tokens{token} : Tokens();
     };
+    unigram_ = llama_vocab_type(vocab) == LLAMA_VOCAB_TYPE_UGM;
     if (llama_vocab_type(vocab) != LLAMA_VOCAB_TYPE_WPM) {
         opening_ = where(llama_vocab_get_add_bos(vocab), llama_vocab_bos(vocab));
         closing_ = where(llama_vocab_get_add_eos(vocab), llama_vocab_eos(vocab));
@@ -43,7 +53,7 @@ Tokens EmbeddingTokenizer::encode(std::string_view text, bool specials) const {
     Tokens tokens;
     const auto append_plain = [&](std::string_view plain) {
         if (word_piece_) return word_piece_->append(plain, tokens);
-        const Tokens more = vocabulary_->encode_start(plain);
+        const Tokens more = vocabulary_->encode_start(unigram_ ? with_next_lines_as_spaces(plain) : std::string(plain));
         tokens.insert(tokens.end(), more.begin(), more.end());
     };
     std::size_t done = 0;

@@ -45,6 +45,7 @@ private:
     std::shared_ptr<llama_model> model_;
     std::shared_ptr<const Vocabulary> vocabulary_;
     std::optional<WordPiece> word_piece_;
+    bool unigram_ = false;
     // Each of these has one token or none.
     Tokens opening_;
     Tokens closing_;

@@ -47,13 +47,15 @@ Json call_delta(std::size_t index, const Json& fields) {
     return {{"tool_calls", Json::array({std::move(call)})}};
 }
 
-// Clients know a full context by this sentence, and some read the numbers in it. Our own message ends in the cure.
+// Clients know a full context by this sentence, and some read the numbers in it. LangChain looks for the code in the
+// message instead. Our own message ends in the cure.
 std::string message_of(const Error& error) {
     const std::string_view own = error.what();
     if (!error.overflow()) return std::string(own);
     const Overflow& overflow = *error.overflow();
     return fmt::format(
-        "This model's maximum context length is {} tokens. However, your messages resulted in {}{} tokens. Please {}.",
+        "This model's maximum context length is {} tokens. However, your messages resulted in {}{} tokens. Please {}. "
+        "(context_length_exceeded)",
         overflow.context_tokens, overflow.at_least ? "at least " : "", overflow.prompt_tokens,
         trim(own.substr(own.find(';') + 1)));
 }

@@ -1,6 +1,7 @@
 """Fixtures for the end-to-end tests, which run the built program on a trained model."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -13,6 +14,8 @@ os.environ["SUREFOOT_CONFIG"] = os.environ["OLLAMA_MODELS"] = os.devnull
 # A team's threads spin while they wait for each other, which on a busy machine makes a pass many times slower than one
 # thread would. This reaches the program and the library alike, and no answer depends on it.
 os.environ["OMP_THREAD_LIMIT"] = os.environ.get("SUREFOOT_TEST_THREADS", "1")
+# A script's background job ignores Ctrl-C, and the programs that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

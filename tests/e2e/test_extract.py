@@ -148,7 +148,7 @@ def test_a_terminal_gets_a_progress_bar(surefoot, model, folder):
 
 def test_python_gives_typed_records_with_evidence(granite, folder):
     class Bill(pydantic.BaseModel):
-        total: Decimal
+        total: Decimal = pydantic.Field(description="The total due")
 
     class Northern(Trip):
         @pydantic.field_validator("city")

@@ -53,7 +53,6 @@ BUSY = {
 @pytest.mark.parametrize("work", BUSY.values(), ids=BUSY)
 def test_ctrl_c_interrupts_and_leaves_the_model_usable(model, work):
     script = f"""{PRELUDE}
-signal.signal(signal.SIGINT, signal.default_int_handler)
 model = load()
 try:
     {work}

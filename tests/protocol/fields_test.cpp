@@ -92,7 +92,7 @@ TEST(Clients, AnOverflowHasOpenAisCodeAndSentence) {
     EXPECT_EQ(error["code"], "context_length_exceeded");
     EXPECT_EQ(error["message"],
               "This model's maximum context length is 256 tokens. However, your messages resulted in 300 tokens. "
-              "Please shorten the prompt.");
+              "Please shorten the prompt. (context_length_exceeded)");
 }
 
 }  // namespace
