@@ -29,7 +29,7 @@ struct LastError {
 };
 
 thread_local LastError last_error{};
-thread_local InCallback::Kind callback = InCallback::Kind::None;
+thread_local InCallback::Kind current_callback = InCallback::Kind::None;
 std::atomic<bool> forked = false;
 
 surefoot_status status_of(ErrorCode code) {
@@ -73,7 +73,7 @@ void require_usable() {
                       "surefoot cannot be used in a child of fork() once the parent has loaded a model; load after "
                       "forking, or spawn a new process");
     }
-    if (callback == InCallback::Kind::Log)
+    if (current_callback == InCallback::Kind::Log)
         throw Failure(SUREFOOT_WRONG_ORDER, "surefoot cannot be called inside a log callback");
 }
 
@@ -160,15 +160,16 @@ void fill(std::span<char> buffer, std::string_view text) {
     buffer[text.copy(buffer.data(), valid_utf8_prefix(text.substr(0, buffer.size() - 1)))] = '\0';
 }
 
-InCallback::InCallback(Kind kind) noexcept : outer_(std::exchange(callback, kind)) {}
+InCallback::InCallback(Kind kind) noexcept : outer_(std::exchange(current_callback, kind)) {}
 
-InCallback::~InCallback() { callback = outer_; }
+InCallback::~InCallback() { current_callback = outer_; }
 
-InCallback::Kind InCallback::current() noexcept { return callback; }
+InCallback::Kind InCallback::current() noexcept { return current_callback; }
 
 void require_may_wait(std::string_view action) {
-    if (callback == InCallback::Kind::None) return;
-    const char* place = callback == InCallback::Kind::Progress ? "a progress callback" : "a request's processor";
+    if (current_callback == InCallback::Kind::None) return;
+    const char* place =
+        current_callback == InCallback::Kind::Progress ? "a progress callback" : "a request's processor";
     throw Failure(SUREFOOT_WRONG_ORDER, fmt::format("{} is not allowed inside {}: it could deadlock", action, place));
 }
 

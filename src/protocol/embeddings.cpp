@@ -21,8 +21,8 @@ std::optional<std::size_t> positive_count(Fields& fields, std::string_view name)
     return fields.integer(name, 1, INT32_MAX);
 }
 
-const Json& list_within_limit(Fields& body, std::string_view name, const Json& list) {
-    if (list.size() <= most_embedding_inputs) return list;
+void require_within_limit(Fields& body, std::string_view name, const Json& list) {
+    if (list.size() <= most_embedding_inputs) return;
     throw body.error(name, fmt::format("may have at most {} items", most_embedding_inputs), ErrorCode::TooLarge);
 }
 
@@ -55,7 +55,8 @@ void read_inputs(Fields& body, EmbeddingRequest& request) {
     } else if (input->front().is_number()) {
         request.inputs.emplace_back(read_tokens(*input, "input"));
     } else {
-        for (const Json& item : list_within_limit(body, "input", *input)) {
+        require_within_limit(body, "input", *input);
+        for (const Json& item : *input) {
             const std::string path = fmt::format("input[{}]", request.inputs.size());
             if (item.is_string()) {
                 request.inputs.emplace_back(item.get<std::string>());
@@ -98,8 +99,9 @@ Json usage_of(const Vectors& vectors) { return {{"prompt_tokens", vectors.tokens
 std::vector<std::string> read_documents(Fields& body) {
     const Json* list = body.find("documents");
     if (list == nullptr || !list->is_array()) throw body.error("documents", "must be an array of strings");
+    require_within_limit(body, "documents", *list);
     std::vector<std::string> documents;
-    for (const Json& item : list_within_limit(body, "documents", *list)) {
+    for (const Json& item : *list) {
         const Json& text = item.contains("text") ? item["text"] : item;
         if (!text.is_string())
             throw Error::at(fmt::format("documents[{}]", documents.size()), "must be a string, or an object with text");

@@ -12,8 +12,8 @@ namespace {
 // Each letter is a token, and an input has room for 62.
 class Embedders : public WithModels {
 protected:
-    Embedders() { setenv("SUREFOOT_MODELS", (folder.path() / "store").c_str(), 1); }
-    ~Embedders() override { unsetenv("SUREFOOT_MODELS"); }
+    void SetUp() override { setenv("SUREFOOT_MODELS", (folder.path() / "store").c_str(), 1); }
+    void TearDown() override { unsetenv("SUREFOOT_MODELS"); }
 
     Embedder open(bool reranks = false) const {
         Checkpoint checkpoint("bert", 32, 1);
