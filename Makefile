@@ -6,6 +6,7 @@ DEMO_MODEL ?= ibm-granite/granite-4.0-350m
 UNITY ?= ON
 PREFIX ?= /usr/local
 SETUP ?= scripts/setup.sh
+TEST_JOBS ?= 2
 VENV ?= $(BUILD)/venv
 
 .PHONY: all demo test install package configure clean
@@ -23,8 +24,8 @@ test: configure
 	scripts/node_env.sh >/dev/null
 	scripts/nginx.sh >/dev/null
 	cmake --build $(BUILD)
-	scripts/unit_tests.sh $(BUILD)
-	SUREFOOT=$(BUILD)/surefoot $(VENV)/bin/python -m pytest tests/e2e
+	scripts/unit_tests.sh $(BUILD) --parallel $(TEST_JOBS)
+	SUREFOOT=$(BUILD)/surefoot $(VENV)/bin/python -m pytest tests/e2e --numprocesses $(TEST_JOBS) --dist loadfile
 
 # Under sudo it installs what is built: root may have no Rust, and should not own the build folder.
 install: $(if $(SUDO_USER),,all)

@@ -34,6 +34,8 @@ if(SUREFOOT_SANITIZE)
     set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -D_GLIBCXX_ASSERTIONS")
     add_compile_options(-fsanitize=${SUREFOOT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${SUREFOOT_SANITIZE})
+    # GCC warns at each of Boost.Asio's fences that ThreadSanitizer does not model it.
+    add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
 add_library(surefoot_settings INTERFACE)
