@@ -6,6 +6,9 @@
 #include <algorithm>
 #include <functional>
 
+#include <fmt/core.h>
+
+#include "base/error.h"
 #include "kernels/instruction_set.h"
 #include "kernels/weight_buffer.h"
 
@@ -20,7 +23,10 @@ std::vector<float> table_row(const ggml_tensor& table, std::size_t row, const ke
         ggml_backend_tensor_get(&table, values.data(), row * table.nb[1], table.nb[1]);
     } else {
         const ggml_to_float_t widen = ggml_get_type_traits(table.type)->to_float;
-        GGML_ASSERT(widen != nullptr);
+        if (widen == nullptr) {
+            throw Error(ErrorCode::InvalidModel, fmt::format("{} has the type {}, which cannot hold embeddings",
+                                                             table.name, ggml_type_name(table.type)));
+        }
         std::vector<char> bytes(table.nb[1]);
         ggml_backend_tensor_get(&table, bytes.data(), row * bytes.size(), bytes.size());
         widen(bytes.data(), values.data(), table.ne[0]);
