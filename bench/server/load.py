@@ -7,6 +7,7 @@ import contextlib
 import http.client
 import json
 import runpy
+import select
 import socket
 import statistics
 import sys
@@ -85,13 +86,16 @@ def stream_speed(address: Address, seconds: float) -> float:
 
 
 def beside(address: Address, path: str, body: bytes, seconds: float) -> tuple[float, list[tuple[int, float]]]:
-    """A stream's speed while another client sends this over and over, and each of that client's statuses and times."""
+    """A stream's speed while another client sends this over and over, and that client's statuses and times until then."""
     replies = []
 
     def insist(done: threading.Event) -> None:
         while not done.is_set():
             started = time.perf_counter()
             with contextlib.closing(request(address, path, body)) as connection:
+                while not select.select([connection.sock], [], [], 0.05)[0]:
+                    if done.is_set():
+                        return
                 response = connection.getresponse()
                 response.read()
             replies.append((response.status, time.perf_counter() - started))
@@ -107,8 +111,8 @@ def neighbours(address: Address, seconds: float) -> None:
     for name, path, body in runpy.run_path(str(WORST_INPUTS))["worst_requests"]():
         speed, replies = beside(address, path, body if isinstance(body, bytes) else json.dumps(body).encode(), seconds)
         after = stream_speed(address, seconds / 2)
-        statuses, times = zip(*replies, strict=True)
-        print(f"{name:48} {max(statuses):6} {max(times):10.2f}  {speed / ((before + after) / 2):.2f}", flush=True)
+        outcome = f"{replies[0][0]:6} {max(taken for _, taken in replies):10.2f}" if replies else "still at work"
+        print(f"{name:48} {outcome:>17}  {speed / ((before + after) / 2):.2f}", flush=True)
         before = after
 
 

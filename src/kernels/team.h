@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <thread>
 
@@ -45,9 +46,10 @@ struct Team {
             state->departures.store(departures + 1, std::memory_order_release);
             return;
         }
-        constexpr std::size_t spins_before_yield = 10000;
-        for (std::size_t spins = 0; state->departures.load(std::memory_order_acquire) == departures; ++spins) {
-            if (spins > spins_before_yield) std::this_thread::yield();
+        // After a longer wait, the thread that is late probably has no core, and may be waiting for this one.
+        const auto patience = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
+        while (state->departures.load(std::memory_order_acquire) == departures) {
+            if (std::chrono::steady_clock::now() > patience) std::this_thread::yield();
         }
     }
 

@@ -1,7 +1,7 @@
 surefoot_library(model
     SOURCES backend.cpp cgroup.cpp context.cpp cores.cpp embedding_model.cpp embedding_tokenizer.cpp footprint.cpp
-            kind.cpp llama_vocabulary.cpp memory.cpp model.cpp prefill.cpp token_types.cpp turns.cpp unused_logits.cpp
-            vocabulary.cpp weights.cpp word_piece.cpp
+            kind.cpp llama_vocabulary.cpp memory.cpp model.cpp openmp.cpp prefill.cpp team_size.cpp token_types.cpp
+            turns.cpp unused_logits.cpp vocabulary.cpp weights.cpp word_piece.cpp
     PUBLIC surefoot_base
     PRIVATE surefoot_archive surefoot_kernels deps::llama)
 # For the breakdown of a context's memory, BERT's tables of embeddings and its unknown token.
@@ -9,4 +9,9 @@ target_include_directories(surefoot_model SYSTEM PRIVATE ${SUREFOOT_LLAMA_DIR}/s
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)  # see unused_logits.h
     target_link_options(surefoot_model INTERFACE
         LINKER:--wrap=ggml_backend_buffer_clear,--undefined=__wrap_ggml_backend_buffer_clear)
+endif()
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND GGML_OPENMP_ENABLED)  # see openmp.h
+    target_compile_definitions(surefoot_model PRIVATE SUREFOOT_WRAPS_GOMP)
+    target_link_options(surefoot_model INTERFACE
+        LINKER:--wrap=GOMP_parallel,--wrap=GOMP_barrier,--undefined=__wrap_GOMP_parallel)
 endif()

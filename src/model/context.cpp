@@ -13,6 +13,7 @@
 #include "kernels/dispatcher.h"
 #include "model/backend.h"
 #include "model/cores.h"
+#include "model/openmp.h"
 
 namespace surefoot {
 namespace {
@@ -20,9 +21,6 @@ namespace {
 constexpr std::size_t batch_size = 512;
 constexpr std::size_t least_outputs = 64;
 constexpr llama_state_seq_flags partial_state = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
-
-// OpenMP keeps a team for each thread that has run a pass. This counts that thread too.
-thread_local int team_size = 1;
 
 llama_seq_id id_of(Slot slot) { return static_cast<llama_seq_id>(slot); }
 
@@ -58,7 +56,7 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
     shape_.needs_checkpoints = shape_.recurrent || window_ > 0;
 
     if (options_.threads <= 0) options_.threads = usable_cores();
-    require_threads(options_.threads - team_size);
+    require_team(options_.threads);
 
     llama_context_params params = params_for(shape_, options_.threads);
     if (const kernels::InstructionSet* set = model_->instruction_set()) {
@@ -94,8 +92,9 @@ void Context::check(std::span<const Input> batch) const {
 
 bool Context::forward(std::span<const Input> batch) {
     check(batch);
-    if (options_.threads > team_size) require_threads(options_.threads - team_size);
-    team_size = std::max(team_size, options_.threads);
+    // Without batch invariance, the logits could depend on the number of threads, and so on the machine's load.
+    const int threads = claim_threads(options_.threads, batch_invariant());
+    llama_set_n_threads(handle_.get(), threads, threads);
     const std::size_t size = batch.size();
     Tokens batch_tokens(size);
     std::vector<llama_pos> positions(size);

@@ -33,7 +33,7 @@ class Context final : public Decoder {
 public:
     static constexpr std::size_t lasting_checkpoints = 4;  // of each slot
 
-    // Throws TooLarge when the cache does not fit in memory, and what require_threads() throws.
+    // Throws TooLarge when the cache does not fit in memory, and what require_team() throws.
     Context(std::shared_ptr<const Model> model, const ContextOptions& options);
 
     const std::shared_ptr<const Vocabulary>& vocabulary() const override { return model_->vocabulary(); }

@@ -19,6 +19,7 @@
 #include "model/backend.h"
 #include "model/cores.h"
 #include "model/llama_vocabulary.h"
+#include "model/openmp.h"
 #include "model/token_types.h"
 #include "model/unused_logits.h"
 #include "model/weights.h"
@@ -97,7 +98,7 @@ EmbeddingModel::EmbeddingModel(const std::filesystem::path& path, const Embeddin
 
     std::optional<kernels::PackingScope> packing;  // our buffer type takes a weight that has no data only there
     if (options.model.weights) {
-        require_threads(threads_);
+        require_team(threads_);
         if (shape_.kind == ModelKind::Reranking && model_->arch == LLM_ARCH_BERT && model_->cls == nullptr) {
             log(LogLevel::Warning, path.filename().string() +
                                        " lacks BERT's pooler, which llama.cpp's converter drops, so its scores are not "
@@ -189,6 +190,8 @@ void EmbeddingModel::check(std::span<const EmbeddingInput* const> batch) const {
 void EmbeddingModel::pass(Rows& rows, std::size_t first, std::size_t count) {
     const llama_batch view = rows.view(first, count);
     if (dispatcher_ && llama_get_memory(context_.get()) == nullptr) dispatcher_->set_batch({view.pos, count});
+    const int threads = claim_threads(threads_, dispatcher_ != nullptr);
+    llama_set_n_threads(context_.get(), threads, threads);
     const LeaveOutputsUntouched untouched;
     take_backend_errors();
     if (llama_decode(context_.get(), view) != 0)
