@@ -113,9 +113,18 @@ Role role_of(Fields& message) {
     throw message.error("role", "must be user, assistant or system");
 }
 
+bool read_effort(Fields& message, Thinking& thinking) {
+    std::optional<Fields> config = message.object("output_config");
+    if (!config) return false;
+    const std::optional<std::string> effort = config->text("effort");
+    if (effort) thinking.set_effort(*effort, config->path_of("effort"));
+    config->refuse_others();
+    return effort.has_value();
+}
+
 }  // namespace
 
-Messages read_messages(Fields& request, UnknownFields* unknown) {
+Messages read_messages(Fields& request, Thinking& thinking, UnknownFields* unknown) {
     Messages messages;
     const std::string system = text_in(request, "system");
     if (const std::string_view text = without_billing_header(system); !text.empty())
@@ -126,10 +135,11 @@ Messages read_messages(Fields& request, UnknownFields* unknown) {
     for (Fields& message : given) {
         const Role role = role_of(message);
         const Json* content = message.find("content");
-        if (content == nullptr || !(content->is_string() || content->is_array()))
+        const bool sets_effort = role == Role::System && read_effort(message, thinking);
+        if (content == nullptr ? !sets_effort : !(content->is_string() || content->is_array()))
             throw message.error("content", "must be a string or an array of blocks");
         if (role == Role::User && content->empty()) throw message.error("content", "must hold at least one block");
-        if (content->is_string()) {
+        if (content != nullptr && content->is_string()) {
             add_part(messages, role, TextPart{content->get<std::string>()});
         } else {
             for (Fields& block : message.objects("content", limits::messages))

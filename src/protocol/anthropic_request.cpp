@@ -103,9 +103,9 @@ ChatRequest read_request(const Json& body, ChatRequest request, ResponseOptions&
         if (const auto effort = config->text("effort")) request.thinking.set_effort(*effort, config->path_of("effort"));
         config->refuse_others();
     }
-    read_thinking_config(fields, request.thinking, response);
     read_tools(fields, request, response, unknown);
-    request.messages = read_messages(fields, unknown);
+    request.messages = read_messages(fields, request.thinking, unknown);
+    read_thinking_config(fields, request.thinking, response);
     continue_last_answer(request);
     fields.refuse_others();
     return request;

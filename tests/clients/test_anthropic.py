@@ -177,6 +177,20 @@ def test_thoughts_come_in_blocks_and_go_back_into_the_prompt(thinker):
     assert count(client, **next_turn(shown.content[1:])) < count(client, **next_turn(shown.content))
 
 
+def test_a_system_message_sets_the_effort(thinker):
+    def kinds(first, second, **content):
+        setting = {"role": "system", "output_config": {"effort": second}, **content}
+        body = {"messages": [*user(CAPITAL), setting], "max_tokens": 6, "temperature": 0, "ignore_eos": True}
+        status, reply = thinker.call(
+            MESSAGES, body | {"thinking": {"type": "adaptive"}, "output_config": {"effort": first}}
+        )
+        assert status == 200, reply
+        return [block["type"] for block in reply["content"]]
+
+    assert kinds("none", "high") == ["thinking"]
+    assert kinds("high", "none", content="Be brief.") == ["text"]
+
+
 def test_what_cannot_run_here_is_left_out_and_named(server):
     assert ignored(server, MESSAGES, HI | {"metadata": {"user_id": "a"}, "stop_sequences": [""]}) == set()
     used = {"type": "server_tool_use", "id": "a", "name": "web_search", "input": {}}
