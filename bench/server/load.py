@@ -86,7 +86,7 @@ def stream_speed(address: Address, seconds: float) -> float:
 
 
 def beside(address: Address, path: str, body: bytes, seconds: float) -> tuple[float, list[tuple[int, float]]]:
-    """A stream's speed while another client sends this over and over, and that client's statuses and times until then."""
+    """A stream's speed while another client repeats this request, and that client's statuses and times meanwhile."""
     replies = []
 
     def insist(done: threading.Event) -> None:
