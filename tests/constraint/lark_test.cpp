@@ -88,6 +88,13 @@ TEST(Regex, NamesTheColumnOfAFaultAndHasLimits) {
     EXPECT_ERROR(lark_from_regex(std::string(200000, 'a')), TooLarge, "longer");
 }
 
+TEST(Regex, AGroupsNameCannotSwallowPartOfThePattern) {
+    for (const char* broken : {R"((?<year\d{4})-(?<month>\d\d))", "(?P<=>a)", "(?P<n[>a)", "(?<>a)"}) {
+        EXPECT_ERROR(lark_from_regex(broken), InvalidConstraint, "a group's name") << broken;
+    }
+    EXPECT_EQ(lark_from_regex("(?<größe_2>a)"), lark_from_regex("(a)"));
+}
+
 TEST(Grammar, PassesLarkThrough) {
     const std::string lark = "# a comment with ::=\nstart: \"a ::= b\"\n";
     EXPECT_EQ(lark_from_grammar(lark), lark);

@@ -1,5 +1,6 @@
 #include "constraint/regex/regex.h"
 
+#include <algorithm>
 #include <cctype>
 #include <utility>
 
@@ -127,7 +128,7 @@ private:
             return RegexNode{.kind = start ? NodeKind::Start : NodeKind::End};
         }
         if (take("\\k<")) {
-            name_until('>');
+            group_name('>');
         } else if (take_numbered_reference()) {
             take_number();
         } else {
@@ -143,6 +144,16 @@ private:
         if (end == std::string_view::npos) fail(fmt::format("a {} is missing", close));
         const std::size_t begin = std::exchange(at, end + 1);
         return text.substr(begin, end - begin);
+    }
+
+    // The name is copied into the standard spelling, where any other character would have a meaning.
+    std::string_view group_name(char close) {
+        const std::string_view name = name_until(close);
+        const auto fits = [](char c) {
+            return is_letter(c) || is_digit(c) || c == '_' || c == '$' || static_cast<unsigned char>(c) >= 0x80;
+        };
+        if (name.empty() || !std::ranges::all_of(name, fits)) fail("a group's name is letters, digits, _ and $");
+        return name;
     }
 
     RegexNode group(Flags& outer, std::size_t depth) {
@@ -162,7 +173,7 @@ private:
             return beyond("a lookbehind");
         }
         if (take("P=")) {
-            respell(begin, fmt::format("\\k<{}>", name_until(')')));
+            respell(begin, fmt::format("\\k<{}>", group_name(')')));
             return beyond("a backreference", RegexNode::any_text());
         }
         if (take("#")) {
@@ -171,7 +182,7 @@ private:
             return {};
         }
         if (take("<") || take("P<")) {
-            respell(begin, fmt::format("(?<{}>", name_until('>')));
+            respell(begin, fmt::format("(?<{}>", group_name('>')));
             return body();
         }
         read_flags(flags);
