@@ -22,6 +22,8 @@ cmake --build "$build" --target fuzzer
 # The program and libsurefoot.so each have a copy of the parsers. llama.cpp leaks when it refuses a model.
 export ASAN_OPTIONS=detect_odr_violation=0:detect_leaks=0:quarantine_size_mb=16:malloc_context_size=0
 ASAN_OPTIONS+=:detect_stack_use_after_return=0
+# A JSON object ends in an empty member, which takes room in the code from Clang and none in that from GCC.
+ASAN_OPTIONS+=:new_delete_type_mismatch=0
 campaign() {
     mkdir -p "$build/runs/$1/corpus"
     cd "$build/runs/$1"
