@@ -142,7 +142,7 @@ private:
     void add_specials() {
         for (const Json& token : file_["added_tokens"]) {
             if (member(token, "special") != true) file_.refuse("added_tokens");
-            tokens_.add_extra(token.at("id"), token);
+            tokens_.add_extra(natural(token.at("id")), token);
         }
         if (!file_.has("model") && !JsonFile(folder_ / "added_tokens.json").root().empty())
             throw Error(ErrorCode::Unsupported,

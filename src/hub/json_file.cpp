@@ -16,6 +16,8 @@ const Json& member(const Json& object, std::string_view key) {
     return found == object.end() ? null : *found;
 }
 
+std::uint64_t natural(const Json& number) { return number.get_ref<const Json::number_unsigned_t&>(); }
+
 JsonFile::JsonFile(const std::filesystem::path& path)
     : name_(path.filename()),
       value_(std::make_shared<const Json>(

@@ -14,6 +14,8 @@ namespace surefoot::hub {
 
 // A member of an object; null if there is no such member or no object.
 const Json& member(const Json& object, std::string_view key);
+// An id, an offset or a size. Throws Json::exception for a fraction or a negative number, as for any wrong type.
+std::uint64_t natural(const Json& number);
 
 // The getters throw InvalidModel, naming the file and the key, for a wrong value or a missing one with no fallback.
 class JsonFile {

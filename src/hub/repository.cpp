@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "hub/checksum.h"
 #include "hub/file.h"
+#include "hub/json_file.h"
 
 namespace surefoot::hub {
 namespace {
@@ -71,7 +72,7 @@ void Repository::add_page(const std::string& body) {
             if (item.at("type") != "file") continue;
             const bool large = item.contains("lfs") && item["lfs"].is_object();
             const Json& content = large ? item["lfs"] : item;
-            entries_.push_back({item.at("path"), content.at("size"), large, content.at("oid")});
+            entries_.push_back({item.at("path"), natural(content.at("size")), large, content.at("oid")});
         }
     } catch (const std::exception&) {
         throw Error(ErrorCode::Network, fmt::format("{} did not answer with a list of files; check HF_ENDPOINT, and "

@@ -4,6 +4,7 @@
 
 #include <bit>
 #include <set>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -108,11 +109,14 @@ void Safetensors::add_tensors_of(const File& file) {
     const Json header = parse_json(text, "the header of " + file.path().string());
     for (const auto& [name, entry] : header.get_ref<const Json::object_t&>()) {
         if (name == "__metadata__") continue;
-        const std::uint64_t begin = entry.at("data_offsets").at(0);
-        const std::uint64_t end = entry.at("data_offsets").at(1);
+        const std::uint64_t begin = natural(entry.at("data_offsets").at(0));
+        const std::uint64_t end = natural(entry.at("data_offsets").at(1));
         if (begin > end) damaged(file, "has a malformed header");
         if (end > room) damaged(file, fmt::format("is truncated inside the tensor {}", name));
-        tensors_[name] = {name, entry.at("dtype"), entry.at("shape").get<Shape>(), &file, start + begin, end - begin};
+        Shape shape;
+        for (const Json& extent : entry.at("shape").get_ref<const Json::array_t&>())
+            shape.push_back(static_cast<std::int64_t>(natural(extent)));
+        tensors_[name] = {name, entry.at("dtype"), std::move(shape), &file, start + begin, end - begin};
     }
 }
 

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "base/text_file.h"
 #include "hub/checksum.h"
+#include "hub/json_file.h"
 
 namespace surefoot::hub {
 namespace {
@@ -54,7 +55,7 @@ StoredModel read_model(const fs::path& folder) {
         model.fingerprint = entry.at("fingerprint");
         model.path = folder / entry.at("files").at(0).at("name").get<std::string>();
         model.whole = std::ranges::all_of(entry.at("files"), [&](const Json& file) {
-            return fs::file_size(folder / file.at("name").get<std::string>()) == file.at("size").get<std::uint64_t>();
+            return fs::file_size(folder / file.at("name").get<std::string>()) == natural(file.at("size"));
         });
     } catch (const std::exception&) {
         model.whole = false;

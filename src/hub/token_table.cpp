@@ -31,7 +31,7 @@ void TokenTable::add_plain(std::size_t id, const std::string& text) {
 }
 
 void TokenTable::add_vocabulary(const Json& ids_by_text) {
-    for (const auto& [text, id] : ids_by_text.get_ref<const Json::object_t&>()) add_plain(id.get<std::size_t>(), text);
+    for (const auto& [text, id] : ids_by_text.get_ref<const Json::object_t&>()) add_plain(natural(id), text);
 }
 
 void TokenTable::add_extra(std::size_t id, const Json& token) {

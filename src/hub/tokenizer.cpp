@@ -31,7 +31,7 @@ Tokenizer read_tokenizer_json(const fs::path& folder, std::uint32_t size) {
     const JsonFile file(folder / "tokenizer.json");
     Tokenizer tokenizer{identify_tokenizer(file), TokenTable(size)};
     tokenizer.tokens.add_vocabulary(file["model"].at("vocab"));
-    for (const Json& token : file["added_tokens"]) tokenizer.tokens.add_extra(token.at("id"), token);
+    for (const Json& token : file["added_tokens"]) tokenizer.tokens.add_extra(natural(token.at("id")), token);
     for (const Json& merge : file["model"].at("merges")) {
         tokenizer.merges.push_back(merge.is_string()
                                        ? merge.get<std::string>()
@@ -55,7 +55,7 @@ Tokenizer read_vocab_and_merges(const fs::path& folder, const JsonFile& config, 
     Tokenizer tokenizer{{.pre_tokenizer = qwen ? "qwen2" : "gpt-2"}, TokenTable(size)};
     tokenizer.tokens.add_vocabulary(JsonFile(folder / "vocab.json").root());
     const JsonFile added(folder / "added_tokens.json");
-    for (const auto& [text, id] : added.root().items()) tokenizer.tokens.add_extra(id, {{"content", text}});
+    for (const auto& [text, id] : added.root().items()) tokenizer.tokens.add_extra(natural(id), {{"content", text}});
     LineReader lines(folder / "merges.txt");
     while (const auto line = lines.next()) {
         if (!line->empty() && !line->starts_with("#version")) tokenizer.merges.push_back(*line);
@@ -122,7 +122,7 @@ void import_tokenizer(const fs::path& folder, const JsonFile& config, std::uint3
                                       ? read_tokenizer_json(folder, size)
                                       : read_vocab_and_merges(folder, config, options, size);
     for (const auto& [id, token] : options["added_tokens_decoder"].items()) {
-        tokens.add_extra(parse_json(id, "an id in added_tokens_decoder"), token);
+        tokens.add_extra(natural(parse_json(id, "an id in added_tokens_decoder")), token);
     }
 
     gguf_set_val_str(metadata, "tokenizer.ggml.model", kind.sentencepiece ? "llama" : "gpt2");

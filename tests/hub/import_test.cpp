@@ -354,6 +354,9 @@ TEST_F(Importing, NamesWhatIsWrongWithADamagedCheckpoint) {
                  "[64, 64], but config.json calls for [32, 64]");
     EXPECT_ERROR(import_patched(config, R"({"vocab_size": 200})"), InvalidModel, "only 200 tokens");
     EXPECT_ERROR(import_patched(&Checkpoint::tokenizer, R"({"model": {"merges": [7]}})"), InvalidModel, "malformed");
+    for (const char* ids :
+         {R"({"model": {"vocab": {"he": -2.5}}})", R"({"added_tokens": [{"id": 1e30, "content": "x"}]})"})
+        EXPECT_ERROR(import_patched(&Checkpoint::tokenizer, ids), InvalidModel, "malformed") << ids;
 
     Checkpoint checkpoint("llama");
     const fs::path weights = save(checkpoint) / "model.safetensors";
