@@ -174,7 +174,11 @@ bool Context::restore(Slot slot, const Checkpoint& checkpoint) {
 }
 
 void Context::keep_prefix(Slot slot, std::size_t length) {
-    if (!llama_memory_seq_rm(llama_get_memory(handle_.get()), id_of(slot), static_cast<llama_pos>(length), -1)) {
+    auto* memory = llama_get_memory(handle_.get());
+    const auto end = static_cast<llama_pos>(length);
+    // A cache that was loaded from a file may lack positions, and nothing can be appended after a gap.
+    if (!llama_memory_seq_rm(memory, id_of(slot), end, -1) ||
+        llama_memory_seq_pos_max(memory, id_of(slot)) != end - 1) {
         clear(slot);
         return;
     }
