@@ -121,6 +121,21 @@ private:
         return outcome;
     }
 
+    // An answer may spell what closes it, which therefore counts only at the end of the reply.
+    std::size_t find_closing(const Node& exit) {
+        const std::string_view marked = rest();
+        const std::string& trigger = exit.children[0].phrase.marked();
+        const std::size_t start = at_;
+        std::size_t found = marked.find(trigger);
+        for (; found != std::string_view::npos; found = marked.find(trigger, found + 1)) {
+            at_ = start + found;
+            const Outcome outcome = match(exit);
+            if (outcome == Outcome::Starved || (outcome == Outcome::Matched && rest().empty())) break;
+        }
+        at_ = start;
+        return found;
+    }
+
     Outcome text(const Node& node) {
         const std::string_view marked = rest();
         const bool prose = node.kind == Node::Kind::Prose;
@@ -130,7 +145,7 @@ private:
         for (const Node& exit : node.children) {
             if (exit.children.empty()) continue;
             const FixedText& phrase = exit.children[0].phrase;
-            trigger = std::min(trigger, marked.find(phrase.marked()));
+            trigger = std::min(trigger, prose ? marked.find(phrase.marked()) : find_closing(exit));
             settled = std::min(settled, phrase.settled(marked, finished_));
         }
         const bool triggered = trigger != std::string_view::npos;

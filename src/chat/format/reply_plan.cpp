@@ -69,6 +69,8 @@ ReplyPlan::ReplyPlan(const ReplyFormat& format, std::shared_ptr<const Vocabulary
         answer_ = terms.rule->schema;
         leaves.answer = lark.rule(answer_ ? answer_->lark() : fmt::format("%lark {{\n{}\n}}", terms.rule->lark));
         leaves.beside_json = may_call() && format.calls.whole_reply;
+        // The mask may take for the answer what the parser reads as a call.
+        for (Callable& tool : tools_) tool.arguments.exact &= !leaves.beside_json;
     }
     if (may_call()) {
         call_opening_ = call_opening_of(format.calls, *vocabulary_);
