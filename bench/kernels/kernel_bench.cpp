@@ -38,18 +38,20 @@ void report(benchmark::State& state, std::size_t bytes, std::size_t multiplies) 
     state.counters["multiplies"] = {static_cast<double>(multiplies), benchmark::Counter::kIsIterationInvariantRate};
 }
 
-void time_product(benchmark::State& state, const InstructionSet* set, PackedMatrix matrix) {
+void time_product(benchmark::State& state, const InstructionSet* set, QuantizedMatrix matrix) {
     const auto tokens = static_cast<std::size_t>(state.range(0));
     const std::vector<float> input(tokens * matrix.columns, 0.5F);
     std::vector<const float*> rows(tokens);
     for (std::size_t token = 0; token < tokens; ++token) rows[token] = &input[token * matrix.columns];
     std::vector<ActivationStrip> activations(strips_for(matrix.columns, tokens));
     std::vector<float> output(tokens * matrix.rows);
+    Routing routing;
+    routing.in_order(rows);
     cold_memory(0);
     for ([[maybe_unused]] auto iteration : state) {
         matrix.data = cold_memory(matrix.bytes());
-        quantize(*set, matrix, rows, activations.data(), Team{});
-        multiply(*set, matrix, activations.data(), tokens, output.data(), Team{});
+        quantize(*set, matrix, routing, activations.data(), Team{});
+        multiply(*set, matrix, routing, activations.data(), output.data(), nullptr, Team{});
     }
     report(state, matrix.bytes(), tokens * matrix.rows * matrix.columns);
 }
@@ -97,7 +99,7 @@ void register_benchmarks(const InstructionSet* set) {
             if (columns % format_traits[format].block_columns != 0) continue;
             const std::string name = fmt::format("{}/{}/{}x{}", set->name, format_traits[format].name, rows, columns);
             benchmark::RegisterBenchmark(name.c_str(), time_product, set,
-                                         PackedMatrix{static_cast<WeightFormat>(format), rows, columns})
+                                         QuantizedMatrix{static_cast<WeightFormat>(format), rows, columns})
                 ->ArgsProduct({batches})
                 ->Unit(benchmark::kMicrosecond);
         }

@@ -17,7 +17,7 @@ namespace surefoot::hub {
 namespace {
 
 // Those that need no importance matrix.
-constexpr std::array<Quantization, 18> quantizations = {{
+constexpr std::array<Quantization, 20> quantizations = {{
     {"f32", LLAMA_FTYPE_ALL_F32},
     {"f16", LLAMA_FTYPE_MOSTLY_F16},
     {"bf16", LLAMA_FTYPE_MOSTLY_BF16},
@@ -32,6 +32,8 @@ constexpr std::array<Quantization, 18> quantizations = {{
     {"q4_1", LLAMA_FTYPE_MOSTLY_Q4_1},
     {"q4_0", LLAMA_FTYPE_MOSTLY_Q4_0},
     {"iq4_nl", LLAMA_FTYPE_MOSTLY_IQ4_NL},
+    {"iq4_xs", LLAMA_FTYPE_MOSTLY_IQ4_XS},
+    {"mxfp4", LLAMA_FTYPE_MOSTLY_MXFP4_MOE},
     {"q3_k_l", LLAMA_FTYPE_MOSTLY_Q3_K_L},
     {"q3_k_m", LLAMA_FTYPE_MOSTLY_Q3_K_M},
     {"q3_k_s", LLAMA_FTYPE_MOSTLY_Q3_K_S},

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <memory>
 
 namespace surefoot::kernels {
 namespace {
@@ -54,7 +53,7 @@ private:
     // too, read all heads of a cell together, and merge afterwards.
     void run_by_span() const {
         const std::size_t heads = attention_.cache_heads;
-        team_.parallel_for_ranges(plan_.spans.size() * heads, [&](std::size_t first, std::size_t last) {
+        team_.parallel_for_ranges(plan_.spans.size() * heads, 1, [&](std::size_t first, std::size_t last) {
             for_each_run(first, last, heads, [&](std::size_t span, std::size_t first_head, std::size_t last_head) {
                 const bool more = (span + 1) * heads < last && first_head == 0;
                 attend_span(span, more, first_head, last_head, kept(span, first_head));
@@ -159,8 +158,7 @@ std::size_t scratch_bytes(const Attention& attention, std::size_t threads) {
 }
 
 void attend(const InstructionSet& set, const Attention& attention, void* scratch, const Team& team) {
-    std::size_t slack = cache_line;
-    Worker(set, attention, static_cast<float*>(std::align(cache_line, 1, scratch, slack)), team).run();
+    Worker(set, attention, reinterpret_cast<float*>(aligned(scratch)), team).run();
 }
 
 }  // namespace surefoot::kernels

@@ -14,7 +14,7 @@ Coverage coverage_of(llama_context& context) {
     for (int index = 0; graph != nullptr && index < ggml_graph_n_nodes(graph); ++index) {
         const ggml_tensor& node = *ggml_graph_node(graph, index);
         if (node.op == GGML_OP_FLASH_ATTN_EXT && !as_attention(node, cells)) coverage.stock.insert("attention");
-        if (node.op != GGML_OP_MUL_MAT && node.op != GGML_OP_MUL_MAT_ID) continue;
+        if ((node.op != GGML_OP_MUL_MAT && node.op != GGML_OP_MUL_MAT_ID) || is_rotation(node)) continue;
         const ggml_tensor& matrix = *node.src[0];
         if (matrix.buffer == nullptr ||
             ggml_backend_buffer_get_usage(matrix.buffer) != GGML_BACKEND_BUFFER_USAGE_WEIGHTS) {
@@ -22,11 +22,10 @@ Coverage coverage_of(llama_context& context) {
             continue;
         }
         coverage.matrix_bytes += ggml_nbytes(&matrix);
-        if (as_packed_product(node) || as_dense_product(node)) {
+        if (as_quantized_product(node) || as_dense_product(node)) {
             coverage.covered_bytes += ggml_nbytes(&matrix);
         } else {
-            coverage.stock.insert(
-                node.op == GGML_OP_MUL_MAT_ID ? "experts" : ggml_type_name(matrix.type) + std::string(" matrices"));
+            coverage.stock.insert(ggml_type_name(matrix.type) + std::string(" matrices"));
         }
     }
     return coverage;

@@ -12,7 +12,7 @@ namespace surefoot::kernels {
 struct Coverage {
     std::uint64_t matrix_bytes = 0;  // of the weights that are multiplied
     std::uint64_t covered_bytes = 0;
-    std::set<std::string> stock;  // what llama.cpp computes instead, such as "experts", "q2_K matrices" or "attention"
+    std::set<std::string> stock;  // what llama.cpp computes instead, such as "iq2_xs matrices" or "attention"
 };
 
 // Reads it from the graph for one token, which replaces the graph that the context has reserved.

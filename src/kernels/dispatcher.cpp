@@ -6,9 +6,11 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <tuple>
 #include <variant>
 #include <vector>
 
+#include <ggml-impl.h>
 #include <llama.h>
 #include <traits.h>
 
@@ -19,6 +21,8 @@
 namespace surefoot::kernels {
 namespace {
 
+struct alignas(cache_line) OwnRouting : Routing {};
+
 // What the tasks of one graph share while it runs.
 struct Workspace {
     TeamState team;
@@ -26,18 +30,32 @@ struct Workspace {
     std::vector<const float*> inputs;  // the rows of every product's input
     // Not in ggml's scratch, which other nodes overwrite between products that have the same input.
     std::vector<ActivationStrip> activations;
+    std::vector<OwnRouting> routings;  // each thread makes its own, which is quicker than waiting for one
     bool started = false;  // a task has run since the last node was marked
 };
 
+// A product's input: a row for each row of its output.
 struct InputRows {
     std::size_t first = 0;
     std::size_t count = 0;
+    std::size_t matrices = 1;
+    std::optional<ExpertChoices> choices;
 
-    Inputs in(const Workspace& workspace) const { return Inputs(workspace.inputs).subspan(first, count); }
+    void reserve(Workspace& workspace, std::size_t threads) const {
+        workspace.routings.resize(std::max(workspace.routings.size(), threads));
+        for (Routing& routing : workspace.routings) routing.reserve(count, matrices);
+    }
+
+    const Routing& route(Workspace& workspace, const Team& team) const {
+        const auto inputs = std::span(workspace.inputs).subspan(first, count);
+        Routing& routing = workspace.routings[team.index];
+        choices ? routing.to_experts(inputs, matrices, *choices) : routing.in_order(inputs, matrices);
+        return routing;
+    }
 };
 
-struct PackedProduct {
-    PackedMatrix weights;
+struct QuantizedProduct {
+    QuantizedMatrix weights;
     InputRows rows;
     bool quantized;  // an earlier product left these activations in the workspace
 };
@@ -48,19 +66,29 @@ struct DenseProduct {
 };
 
 struct Lookup {
-    PackedMatrix table;
+    QuantizedMatrix table;
 };
 
 // A node that we compute. ggml finds it through the node's `extra`.
 class Task final : public ggml::cpu::tensor_traits {
 public:
-    using Work = std::variant<PackedProduct, DenseProduct, Lookup, Attention>;
+    using Work = std::variant<QuantizedProduct, DenseProduct, Lookup, RowChain, Attention>;
 
-    Task(Workspace& workspace, const Work& work) : workspace_(workspace), work_(work) {}
+    Task(Workspace& workspace, Work work) : workspace_(workspace), work_(std::move(work)) {}
+
+    RowChain* chain() { return std::get_if<RowChain>(&work_); }
 
     bool work_size(int threads, const ggml_tensor* /*node*/, std::size_t& size) override {
-        const auto* attention = std::get_if<Attention>(&work_);
-        size = attention != nullptr ? scratch_bytes(*attention, static_cast<std::size_t>(threads)) : 0;
+        const auto team_size = static_cast<std::size_t>(threads);
+        size = 0;
+        if (const auto* product = std::get_if<QuantizedProduct>(&work_)) {
+            product->rows.reserve(workspace_, team_size);
+            size = scratch_bytes(product->weights, team_size);
+        } else if (const auto* dense = std::get_if<DenseProduct>(&work_)) {
+            dense->rows.reserve(workspace_, team_size);
+        } else if (const auto* attention = std::get_if<Attention>(&work_)) {
+            size = scratch_bytes(*attention, team_size);
+        }
         return true;
     }
 
@@ -72,17 +100,20 @@ public:
         if (team.index == 0 && !workspace_.started) workspace_.started = true;
         const InstructionSet& set = *workspace_.set;
         auto* output = static_cast<float*>(node->data);
-        if (const auto* product = std::get_if<PackedProduct>(&work_)) {
+        if (const auto* product = std::get_if<QuantizedProduct>(&work_)) {
             ActivationStrip* activations = workspace_.activations.data();
+            const Routing& routing = product->rows.route(workspace_, team);
             if (!product->quantized) {
-                quantize(set, product->weights, product->rows.in(workspace_), activations, team);
+                quantize(set, product->weights, routing, activations, team);
                 team.barrier();
             }
-            multiply(set, product->weights, activations, product->rows.count, output, team);
+            multiply(set, product->weights, routing, activations, output, params->wdata, team);
         } else if (const auto* dense = std::get_if<DenseProduct>(&work_)) {
-            multiply(set, dense->weights, dense->rows.in(workspace_), output, team);
+            multiply(set, dense->weights, dense->rows.route(workspace_, team), output, team);
         } else if (const auto* lookup = std::get_if<Lookup>(&work_)) {
             look_up(lookup->table, *node->src[1], output, team);
+        } else if (const RowChain* rows = chain()) {
+            rows->run(set, team);
         } else {
             attend(set, std::get<Attention>(work_), params->wdata, team);
         }
@@ -91,7 +122,7 @@ public:
 
 private:
     // The table is a matrix, so ggml allows only one row of ids.
-    void look_up(const PackedMatrix& table, const ggml_tensor& ids, float* output, const Team& team) const {
+    void look_up(const QuantizedMatrix& table, const ggml_tensor& ids, float* output, const Team& team) const {
         for (std::size_t index = team.index; index < extent(ids, 0); index += team.size) {
             std::uint32_t id = 0;
             std::memcpy(&id, row_of(ids, 0) + index * ids.nb[0], sizeof id);
@@ -120,29 +151,54 @@ public:
     bool invariant() const { return invariant_; }
 
     void mark(ggml_tensor& node) {
-        if (!has_kernel(node.op)) return;
+        if (ggml_op_is_empty(node.op)) return;
         // llama.cpp does not say where a graph begins. Meeting the first node again means that the last never ran.
         if (workspace_.started || &node == first_node_) forget_graph();
         if (first_node_ == nullptr) first_node_ = &node;
-        node.extra = nullptr;
+        if ((node.flags & chained_flag) != 0) node.flags ^= chained_flag | GGML_TENSOR_FLAG_COMPUTE;
+        if (has_kernel(node.op)) node.extra = nullptr;
         if (ggml_is_empty(&node) || (node.flags & GGML_TENSOR_FLAG_COMPUTE) == 0) return;
-        if (const std::optional<Task::Work> work = prepare(node)) {
-            node.extra = static_cast<ggml::cpu::tensor_traits*>(&tasks_.emplace_back(workspace_, *work));
+
+        if (const std::optional<RowOperation> operation = as_row_operation(node)) {
+            if (chain_ == nullptr) {
+                chain_ = add_task(node, RowChain()).chain();
+            } else {
+                node.flags ^= chained_flag | GGML_TENSOR_FLAG_COMPUTE;
+            }
+            chain_->append(*operation);
+            return;
         }
+        chain_ = nullptr;
+        if (std::optional<Task::Work> work = prepare(node)) add_task(node, std::move(*work));
     }
 
 private:
+    // What decides a product's sorted rows: its input, its choices if any, and the number of its matrices.
+    using Sources = std::tuple<const ggml_tensor*, const ggml_tensor*, std::size_t>;
+
+    // ggml skips a node without its flag for computing, and the barrier after it. This one stands in its place on a node
+    // that an earlier node's task computes, for when the graph is used again.
+    static constexpr std::int32_t chained_flag = 1 << 30;
+
+    Task& add_task(ggml_tensor& node, Task::Work work) {
+        Task& task = tasks_.emplace_back(workspace_, std::move(work));
+        node.extra = static_cast<ggml::cpu::tensor_traits*>(&task);
+        return task;
+    }
+
     void forget_graph() {
+        chain_ = nullptr;
         tasks_.clear();
         plans_.clear();
         workspace_.inputs.clear();
         workspace_.started = false;
-        first_node_ = quantized_input_ = nullptr;
+        first_node_ = nullptr;
+        quantized_sources_ = {};
     }
 
     std::optional<Task::Work> prepare(const ggml_tensor& node) {
-        if (const auto weights = as_packed_product(node)) return prepare_product(*weights, *node.src[1]);
-        if (const auto weights = as_dense_product(node)) return DenseProduct{*weights, list_rows(*node.src[1])};
+        if (const auto weights = as_quantized_product(node)) return prepare_product(*weights, node);
+        if (const auto weights = as_dense_product(node)) return DenseProduct{*weights, list_rows(node)};
         if (const auto table = as_packed_lookup(node)) return Lookup{*table};
         if (auto attention = as_attention(node, cells_)) {
             attention->plan = plan_for(*node.src[3], *node.src[1], extent(*node.src[0], 1));
@@ -152,19 +208,25 @@ private:
         return std::nullopt;
     }
 
-    PackedProduct prepare_product(const PackedMatrix& weights, const ggml_tensor& input) {
-        const InputRows rows = list_rows(input);
-        const bool quantized = &input == quantized_input_ && share_activations(weights.format, quantized_format_);
-        quantized_input_ = &input;
+    QuantizedProduct prepare_product(const QuantizedMatrix& weights, const ggml_tensor& node) {
+        const InputRows rows = list_rows(node);
+        const Sources sources{node.src[1], node.src[2], rows.matrices};
+        const bool quantized = sources == quantized_sources_ && share_activations(weights.format, quantized_format_);
+        quantized_sources_ = sources;
         quantized_format_ = weights.format;
         workspace_.activations.resize(std::max(workspace_.activations.size(), strips_for(weights.columns, rows.count)));
         return {weights, rows, quantized};
     }
 
-    InputRows list_rows(const ggml_tensor& input) {
-        const InputRows rows{workspace_.inputs.size(), static_cast<std::size_t>(ggml_nrows(&input))};
-        for (std::size_t row = 0; row < rows.count; ++row) {
-            workspace_.inputs.push_back(reinterpret_cast<const float*>(row_of(input, row)));
+    InputRows list_rows(const ggml_tensor& node) {
+        const InputRows rows{workspace_.inputs.size(), static_cast<std::size_t>(ggml_nrows(&node)), extent(*node.src[0], 2), choices_of(node)};
+        // A token's experts may all have the same row.
+        const ggml_tensor& input = *node.src[1];
+        for (std::size_t outer = 0; outer < extent(node, 2) * extent(node, 3); ++outer) {
+            const std::byte* first = row_of(input, outer * extent(input, 1));
+            for (std::size_t row = 0; row < extent(node, 1); ++row) {
+                workspace_.inputs.push_back(reinterpret_cast<const float*>(first + row % extent(input, 1) * input.nb[1]));
+            }
         }
         return rows;
     }
@@ -188,8 +250,9 @@ private:
     // These describe the graph that is being marked or run.
     std::deque<Task> tasks_;
     std::map<const ggml_tensor*, std::optional<AttentionPlan>> plans_;  // by mask
+    RowChain* chain_ = nullptr;  // that of the last node, if it has one
     const ggml_tensor* first_node_ = nullptr;
-    const ggml_tensor* quantized_input_ = nullptr;
+    Sources quantized_sources_;
     WeightFormat quantized_format_{};
 };
 

@@ -1,4 +1,4 @@
-// Runs the products and the attention of one llama.cpp context on our kernels.
+// Runs the products, the attention and the operations on rows of one llama.cpp context on our kernels.
 //
 // llama.cpp shows each node to a callback just before it computes a graph. The callback marks the nodes that we take
 // and does their single-threaded preparation; ggml's thread pool then calls us for those nodes, with no graph split.

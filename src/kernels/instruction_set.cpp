@@ -1,5 +1,9 @@
 #include "kernels/instruction_set.h"
 
+#ifdef SUREFOOT_X86
+#include <cpuid.h>
+#endif
+
 #include <cstdlib>
 #include <string>
 #include <vector>
@@ -12,7 +16,19 @@ namespace surefoot::kernels {
 
 #ifdef SUREFOOT_X86
 extern const InstructionSet avx2;
+extern const InstructionSet avx2_vnni;
 extern const InstructionSet avx512;
+extern const InstructionSet avx512_vnni;
+
+namespace {
+
+// Not every compiler can ask about this by name.
+bool has_avx_vnni() {
+    std::array<unsigned, 4> answer{};
+    return __get_cpuid_count(7, 1, answer.data(), &answer[1], &answer[2], &answer[3]) != 0 && (answer[0] & bit_AVXVNNI) != 0;
+}
+
+}  // namespace
 #endif
 
 std::span<const InstructionSet* const> supported_instruction_sets() {
@@ -21,7 +37,11 @@ std::span<const InstructionSet* const> supported_instruction_sets() {
 #ifdef SUREFOOT_X86
         // Every CPU with these two has F16C, which not every compiler can ask about.
         if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-            if (__builtin_cpu_supports("avx512bw")) sets.push_back(&avx512);
+            if (__builtin_cpu_supports("avx512bw")) {
+                if (__builtin_cpu_supports("avx512vnni")) sets.push_back(&avx512_vnni);
+                sets.push_back(&avx512);
+            }
+            if (has_avx_vnni()) sets.push_back(&avx2_vnni);
             sets.push_back(&avx2);
         }
 #endif

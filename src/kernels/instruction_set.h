@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string_view>
 
@@ -15,6 +16,9 @@ namespace surefoot::kernels {
 
 // The most tokens for which a strip of weights is unpacked once.
 constexpr std::size_t tile_tokens = 32;
+// The sums of a few tokens grow side by side, which hides the latency of each.
+constexpr std::size_t best_group_tokens = 4;
+constexpr std::size_t most_group_tokens = 5;
 
 // One token's activations for one strip. The scale keeps each code within 127 and the sum of each pair of codes
 // within 128, so that a pair's products with unsigned bytes cannot saturate 16 bits.
@@ -25,14 +29,24 @@ struct ActivationStrip {
     std::array<float, 2> offsets;
 };
 
-// Some panels of a matrix, times a tile of tokens.
+// Where a tile writes the values of each of its tokens.
+struct TileOutput {
+    float* data;
+    std::size_t width;
+    const std::uint32_t* places;
+
+    [[gnu::always_inline]] float* of(std::size_t token) const { return data + places[token] * width; }
+};
+
+// Some panels of a packed matrix, times a tile of tokens.
 struct ProductTile {
-    const PackedMatrix* weights;
+    QuantizedMatrix weights;
     std::size_t first_panel;
     std::size_t last_panel;
-    const ActivationStrip* activations;  // by strip, then by token
+    const std::byte* next_weights;       // what to prefetch after these panels, if not those that follow them
+    const ActivationStrip* activations;  // by strip, then by token; most_group_tokens more must be readable
     std::size_t tokens;
-    float* output;  // the tile's first token; each token has weights->rows values
+    TileOutput output;
 };
 
 enum class DenseFormat : std::uint8_t { F32, F16, BF16 };
@@ -43,26 +57,39 @@ struct DenseMatrix {
     std::size_t rows = 0;
     std::size_t columns = 0;
     const std::byte* data = nullptr;
+
+    DenseMatrix expert(std::size_t index) const {
+        return {format, rows, columns, data + index * rows * columns * (format == DenseFormat::F32 ? 4 : 2)};
+    }
 };
 
 struct DenseTile {
-    const DenseMatrix* weights;
+    DenseMatrix weights;
     std::size_t first_row;
     std::size_t last_row;
     const float* const* inputs;  // one for each token
     std::size_t tokens;
-    float* output;
+    TileOutput output;
 };
 
 // The width of a key or a value is a multiple of this.
 constexpr std::size_t head_width_unit = 8;
 
-// The keys or the values of a layer: `width` 16-bit floats for each head of each cell.
+// A Q8_0 block of a cache: a 16-bit float, and the signed bytes that it scales.
+constexpr std::size_t cache_block_values = 32;
+constexpr std::size_t cache_block_bytes = 34;
+
+// The keys or the values of a layer: `width` numbers for each head of each cell.
 struct CacheView {
     const std::byte* data;
     std::size_t cell_stride;  // in bytes
     std::size_t head_stride;
     std::size_t width;
+    bool quantized = false;  // in Q8_0 blocks; or else 16-bit floats
+
+    [[gnu::always_inline]] std::size_t head_bytes() const {
+        return quantized ? width / cache_block_values * cache_block_bytes : 2 * width;
+    }
 };
 
 // One span, for some neighbouring cache heads. Each of those has a row for each token and query head that uses it.
@@ -100,6 +127,27 @@ constexpr std::size_t partial_weight = 1;         // the sum of exp(score - peak
 constexpr std::size_t partial_sums = lane_group;  // and from here on the values, summed with those weights.
 constexpr std::size_t partial_floats(std::size_t width) { return partial_sums + padded(width); }
 
+// What to compute from a row x, and for some kinds from a second row y.
+struct RowFunction {
+    enum class Kind : std::uint8_t {
+        Add,
+        Multiply,
+        MultiplyByFirst,  // x times y's first element
+        Scale,            // x * factor
+        RmsNorm,          // x / sqrt(mean(x * x) + epsilon)
+        // x * sigmoid(factor * x + cubic * x^3) * (y + shift), with x at most `limit` and y within that of zero.
+        // SwiGLU, GEGLU and gpt-oss's gate are all of this form.
+        Gate,
+    };
+
+    Kind kind{};
+    float factor = 1;
+    float epsilon = 0;
+    float cubic = 0;
+    float shift = 0;
+    float limit = std::numeric_limits<float>::infinity();
+};
+
 struct InstructionSet {
     std::string_view name;
     // Quantizes `strips` strips of one token, and writes them `stride` strips apart.
@@ -107,7 +155,9 @@ struct InstructionSet {
                      std::size_t stride);
     void (*multiply)(const ProductTile& tile);
     void (*multiply_dense)(const DenseTile& tile);
-    void (*read_row)(const PackedMatrix& matrix, std::size_t row, float* output);
+    void (*read_row)(const QuantizedMatrix& matrix, std::size_t row, float* output);
+    // The output may be one of the inputs.
+    void (*compute_row)(const RowFunction& function, const float* x, const float* y, std::size_t width, float* output);
     void (*attend)(const AttentionTile& tile);
     // Extends each of `rows` partial softmaxes in `totals` by the one in `partials`.
     void (*merge)(const float* partials, std::size_t rows, std::size_t width, float* totals);

@@ -33,7 +33,9 @@ Rounding rounding_of(const ggml_tensor& node, const CacheCells& cells) {
         case GGML_OP_REPEAT:
         case GGML_OP_GET_ROWS:
         case GGML_OP_SET_ROWS:
+        case GGML_OP_FILL:
         case GGML_OP_ADD:
+        case GGML_OP_ADD_ID:
         case GGML_OP_SUB:
         case GGML_OP_MUL:
         case GGML_OP_DIV:
@@ -50,9 +52,14 @@ Rounding rounding_of(const ggml_tensor& node, const CacheCells& cells) {
         case GGML_OP_L2_NORM:
         case GGML_OP_ROPE:
         case GGML_OP_UNARY:
+        // A router's.
+        case GGML_OP_SOFT_MAX:
+        case GGML_OP_ARGSORT:
+        case GGML_OP_SUM_ROWS:
         case GGML_OP_GLU: return Rounding::ByWidth;
         default:
-            return as_packed_product(node) || as_dense_product(node) || as_attention(node, cells) ? Rounding::Fixed
+            if (is_rotation(node)) return Rounding::ByWidth;
+            return as_quantized_product(node) || as_dense_product(node) || as_attention(node, cells) ? Rounding::Fixed
                                                                                                   : Rounding::Unknown;
     }
 }

@@ -5,34 +5,57 @@
 namespace surefoot::kernels {
 namespace {
 
-// A grid that has `items` items in each tile of tokens. It hands out runs as work(first_token, tokens, first, last).
-// The tiles are of equal size, so that a batch of 33 does not read all the weights again for one token.
-class Tiling {
-public:
-    Tiling(std::size_t tokens, std::size_t items)
-        : tokens_(tokens), tiles_(divide_up(tokens, tile_tokens)), items_(items) {}
+using Tile = Routing::Tile;
 
-    std::size_t size() const { return tiles_ * items_; }
+// The time of one panel of a tile, in tokens. Reading the weights takes as long as multiplying a few by them.
+std::size_t panel_cost(const Tile& tile) { return std::max<std::size_t>(tile.rows, 3); }
 
-    template <class Work>
-    void visit(std::size_t first, std::size_t last, const Work& work) const {
-        for_each_run(first, last, items_, [&](std::size_t tile, std::size_t from, std::size_t to) {
-            work(start(tile), start(tile + 1) - start(tile), from, to);
-        });
+// Calls work(tile, first, last, more) on runs that cover `items` items of each tile. `more` says that this thread goes
+// on with the next tile. The arguments `from` and `to` count in costs.
+template <class Cost, class Work>
+void for_each_tile(std::span<const Tile> tiles, std::size_t items, const Cost& cost_of, std::size_t from,
+                   std::size_t to, const Work& work) {
+    std::size_t start = 0;
+    for (const Tile& tile : tiles) {
+        if (start >= to) break;
+        const std::size_t cost = cost_of(tile);
+        const std::size_t end = start + cost * items;
+        if (end > from) {
+            const std::size_t first = divide_up(std::max(from, start) - start, cost);
+            const std::size_t last = divide_up(std::min(to, end) - start, cost);
+            if (first < last) work(tile, first, last, to > end);
+        }
+        start = end;
     }
+}
 
-    template <class Work>
-    void share(const Team& team, const Work& work) const {
-        team.parallel_for_ranges(size(), [&](std::size_t first, std::size_t last) { visit(first, last, work); });
+template <class Work>
+void share_panels(const Routing& routing, std::size_t panels, const Team& team, const Work& work) {
+    std::size_t total = 0;
+    for (const Tile& tile : routing.tiles()) total += panel_cost(tile) * panels;
+    team.parallel_for_ranges(total, panel_cost(routing.tiles().back()), [&](std::size_t from, std::size_t to) {
+        for_each_tile(routing.tiles(), panels, panel_cost, from, to, work);
+    });
+}
+
+std::size_t own_scratch_bytes(const QuantizedMatrix& weights) {
+    return divide_up(weights.panel_bytes(), cache_line) * cache_line;
+}
+
+void multiply_unpacked(const InstructionSet& set, const ProductTile& tile, std::byte* scratch) {
+    ProductTile one = tile;
+    one.weights.data = scratch;
+    one.weights.packed = true;
+    one.first_panel = 0;
+    one.last_panel = 1;
+    one.next_weights = nullptr;
+    for (std::size_t panel = tile.first_panel; panel < tile.last_panel; ++panel) {
+        pack_panel(tile.weights, panel, scratch);
+        one.weights.rows = tile.weights.rows - panel * panel_rows;
+        one.output.data = tile.output.data + panel * panel_rows;
+        set.multiply(one);
     }
-
-private:
-    std::size_t start(std::size_t tile) const { return tile * tokens_ / tiles_; }
-
-    std::size_t tokens_;
-    std::size_t tiles_;
-    std::size_t items_;
-};
+}
 
 }  // namespace
 
@@ -41,43 +64,54 @@ bool share_activations(WeightFormat a, WeightFormat b) {
            traits_of(a).scales_per_strip == traits_of(b).scales_per_strip;
 }
 
-void quantize(const InstructionSet& set, const PackedMatrix& weights, Inputs inputs, ActivationStrip* activations,
-              const Team& team) {
+void quantize(const InstructionSet& set, const QuantizedMatrix& weights, const Routing& routing,
+              ActivationStrip* activations, const Team& team) {
     const std::size_t strips = weights.columns / strip_columns;
-    const Tiling tiling(inputs.size(), strips);
-    tiling.visit(tiling.size() * team.index / team.size, tiling.size() * (team.index + 1) / team.size,
-                 [&](std::size_t first_token, std::size_t tokens, std::size_t first, std::size_t last) {
-                     ActivationStrip* output = activations + first_token * strips + first * tokens;
-                     for (std::size_t token = 0; token < tokens; ++token) {
-                         set.quantize(inputs[first_token + token] + first * strip_columns, last - first, weights.format,
-                                      output + token, tokens);
-                     }
+    const std::size_t total = strips * routing.inputs().size();
+    for_each_tile(
+        routing.tiles(), strips, [](const Tile& tile) { return tile.rows; }, total * team.index / team.size,
+        total * (team.index + 1) / team.size,
+        [&](const Tile& tile, std::size_t first, std::size_t last, bool /*more*/) {
+            ActivationStrip* output = activations + tile.first_row * strips + first * tile.rows;
+            for (const float* input : routing.inputs().subspan(tile.first_row, tile.rows)) {
+                set.quantize(input + first * strip_columns, last - first, weights.format, output++, tile.rows);
+            }
+        });
+}
+
+std::size_t scratch_bytes(const QuantizedMatrix& weights, std::size_t threads) {
+    return weights.packed ? 0 : own_scratch_bytes(weights) * threads + cache_line;
+}
+
+void multiply(const InstructionSet& set, const QuantizedMatrix& weights, const Routing& routing,
+              const ActivationStrip* activations, float* output, void* scratch, const Team& team) {
+    share_panels(routing, weights.panels(), team, [&](const Tile& tile, std::size_t first, std::size_t last, bool more) {
+        const ProductTile product{.weights = weights.expert(tile.matrix),
+                                  .first_panel = first,
+                                  .last_panel = last,
+                                  .next_weights = more ? weights.expert((&tile + 1)->matrix).data : nullptr,
+                                  .activations = activations + tile.first_row * (weights.columns / strip_columns),
+                                  .tokens = tile.rows,
+                                  .output = {output, weights.rows, &routing.places()[tile.first_row]}};
+        if (weights.packed) {
+            set.multiply(product);
+        } else {
+            multiply_unpacked(set, product, aligned(scratch) + team.index * own_scratch_bytes(weights));
+        }
+    });
+}
+
+void multiply(const InstructionSet& set, const DenseMatrix& weights, const Routing& routing, float* output,
+              const Team& team) {
+    share_panels(routing, divide_up(weights.rows, panel_rows), team,
+                 [&](const Tile& tile, std::size_t first, std::size_t last, bool /*more*/) {
+                     set.multiply_dense({.weights = weights.expert(tile.matrix),
+                                         .first_row = first * panel_rows,
+                                         .last_row = std::min(weights.rows, last * panel_rows),
+                                         .inputs = &routing.inputs()[tile.first_row],
+                                         .tokens = tile.rows,
+                                         .output = {output, weights.rows, &routing.places()[tile.first_row]}});
                  });
-}
-
-void multiply(const InstructionSet& set, const PackedMatrix& weights, const ActivationStrip* activations,
-              std::size_t tokens, float* output, const Team& team) {
-    Tiling(tokens, weights.panels())
-        .share(team, [&](std::size_t first_token, std::size_t count, std::size_t first, std::size_t last) {
-            set.multiply({.weights = &weights,
-                          .first_panel = first,
-                          .last_panel = last,
-                          .activations = activations + strips_for(weights.columns, first_token),
-                          .tokens = count,
-                          .output = output + first_token * weights.rows});
-        });
-}
-
-void multiply(const InstructionSet& set, const DenseMatrix& weights, Inputs inputs, float* output, const Team& team) {
-    Tiling(inputs.size(), divide_up(weights.rows, panel_rows))
-        .share(team, [&](std::size_t first_token, std::size_t count, std::size_t first, std::size_t last) {
-            set.multiply_dense({.weights = &weights,
-                                .first_row = first * panel_rows,
-                                .last_row = std::min(weights.rows, last * panel_rows),
-                                .inputs = inputs.data() + first_token,
-                                .tokens = count,
-                                .output = output + first_token * weights.rows});
-        });
 }
 
 }  // namespace surefoot::kernels

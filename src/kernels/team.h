@@ -6,6 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <memory>
 #include <thread>
 
 namespace surefoot::kernels {
@@ -13,6 +14,12 @@ namespace surefoot::kernels {
 constexpr std::size_t cache_line = 64;
 
 constexpr std::size_t divide_up(std::size_t value, std::size_t divisor) { return (value + divisor - 1) / divisor; }
+
+// The first cache line of a scratch that has one to spare.
+inline std::byte* aligned(void* scratch) {
+    std::size_t slack = cache_line;
+    return static_cast<std::byte*>(std::align(cache_line, 1, scratch, slack));
+}
 
 // Cuts items `first` to `last` of a grid that is `width` wide into runs, and calls work(row, first, last) for each.
 template <class Work>
@@ -68,13 +75,14 @@ struct Team {
     }
 
     // Calls work(first, last) on ranges that cover `count` equal items. Each thread gets one long range, which suits
-    // the prefetcher, and the last quarter goes to whichever is free, which makes up for a slow core.
+    // the prefetcher, and the last quarter goes to whichever is free, in pieces of at least `grain` items, which makes up
+    // for a slow core.
     template <class Work>
-    void parallel_for_ranges(std::size_t count, const Work& work) const {
+    void parallel_for_ranges(std::size_t count, std::size_t grain, const Work& work) const {
         const std::size_t own = size == 1 ? count : count * 3 / 4 / size;
         work(index * own, (index + 1) * own);
         const std::size_t rest = own * size;
-        const std::size_t piece = std::max<std::size_t>(1, (count - rest) / (4 * size));
+        const std::size_t piece = std::max(grain, (count - rest) / (4 * size));
         parallel_for(divide_up(count - rest, piece),
                      [&](std::size_t item) { work(rest + item * piece, std::min(count, rest + (item + 1) * piece)); });
     }

@@ -6,7 +6,6 @@
 namespace surefoot::kernels {
 namespace {
 
-constexpr std::size_t half_bytes = 2;
 constexpr std::size_t word_bytes = 4;
 
 // Moves the fifth bit of column 4q + b to bit q of byte b, where one shift finds it for four columns at once.
@@ -26,14 +25,15 @@ std::uint32_t spread_fifth_bits(std::uint32_t bits) {
 template <WeightFormat Format>
 void pack_block(const std::byte* block, std::size_t row, std::byte* packed) {
     constexpr FormatTraits traits = traits_of(Format);
-    constexpr std::size_t halves = traits.halves;
-    for (std::size_t half = 0; half < halves; ++half) {
-        std::memcpy(packed + (half * panel_rows + row) * half_bytes, block + traits.halves_at + half * half_bytes,
-                    half_bytes);
+    constexpr std::size_t field_bytes = traits.field_bytes;
+    constexpr std::size_t head_bytes = traits.fields * field_bytes;
+    for (std::size_t field = 0; field < traits.fields; ++field) {
+        std::memcpy(packed + (field * panel_rows + row) * field_bytes, block + traits.fields_at + field * field_bytes,
+                    field_bytes);
     }
-    const std::byte* from = traits.halves_at == 0 ? block + halves * half_bytes : block;
-    std::byte* to = packed + halves * panel_rows * half_bytes + row * word_bytes;
-    constexpr std::size_t words = (traits.block_bytes - halves * half_bytes) / word_bytes;
+    const std::byte* from = traits.fields_at == 0 ? block + head_bytes : block;
+    std::byte* to = packed + head_bytes * panel_rows + row * word_bytes;
+    constexpr std::size_t words = (traits.block_bytes - head_bytes) / word_bytes;
     constexpr std::uint32_t sign_bits = Format == WeightFormat::Q8_0 ? 0x80808080U : 0;
     constexpr bool fifth_bits = Format == WeightFormat::Q5_0 || Format == WeightFormat::Q5_1;
 #pragma GCC unroll 8
@@ -47,14 +47,13 @@ void pack_block(const std::byte* block, std::size_t row, std::byte* packed) {
 
 }  // namespace
 
-void pack_panel(const PackedMatrix& matrix, std::size_t panel, const std::byte* source) {
-    const std::size_t row_bytes = matrix.row_bytes();
-    const std::size_t block_bytes = traits_of(matrix.format).block_bytes;
-    const std::size_t rows = std::min(panel_rows, matrix.rows - panel * panel_rows);
-    const std::byte* first_row = source + panel * panel_rows * row_bytes;
-    std::byte* packed = matrix.panel(panel);
+void pack_panel(const QuantizedMatrix& source, std::size_t panel, std::byte* packed) {
+    const std::size_t row_bytes = source.row_bytes();
+    const std::size_t block_bytes = traits_of(source.format).block_bytes;
+    const std::size_t rows = std::min(panel_rows, source.rows - panel * panel_rows);
+    const std::byte* first_row = source.panel(panel);
     if (rows < panel_rows) std::memset(packed, 0, panel_rows * row_bytes);
-    with_format(matrix.format, [&]<WeightFormat Format>() {
+    with_format(source.format, [&]<WeightFormat Format>() {
         for (std::size_t offset = 0; offset < row_bytes; offset += block_bytes) {
             for (std::size_t row = 0; row < rows; ++row) {
                 pack_block<Format>(first_row + row * row_bytes + offset, row, packed + offset * panel_rows);

@@ -21,7 +21,7 @@
 #include "model/llama_vocabulary.h"
 #include "model/openmp.h"
 #include "model/token_types.h"
-#include "model/unused_logits.h"
+#include "model/cleared_buffers.h"
 #include "model/weights.h"
 
 namespace surefoot {

@@ -1,5 +1,6 @@
 #include "model/memory.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 #ifdef __GLIBC__
 #include <malloc.h>
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <string>
 
 #include "model/cgroup.h"
 
@@ -19,6 +21,16 @@ std::uint64_t usable_memory(const std::filesystem::path& root) {
         for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
             if (std::uint64_t limit = 0; std::ifstream(folder / file) >> limit) lowest = std::min(lowest, limit);
         }
+    }
+    return lowest;
+}
+
+std::uint64_t available_memory(const std::filesystem::path& root) {
+    std::uint64_t lowest = usable_memory(root);
+    if (rlimit data{}; getrlimit(RLIMIT_DATA, &data) == 0) lowest = std::min<std::uint64_t>(lowest, data.rlim_cur);
+    std::ifstream figures(root / "proc/meminfo");
+    for (std::string word; figures >> word;) {
+        if (std::uint64_t kib = 0; word == "MemAvailable:" && figures >> kib) return std::min(lowest, kib << 10);
     }
     return lowest;
 }

@@ -9,6 +9,9 @@ namespace surefoot {
 // In bytes: the machine's memory, or the lowest limit of the process's cgroups if that is less. `root` stands for "/".
 std::uint64_t usable_memory(const std::filesystem::path& root = "/");
 
+// What of that it could take now: no more than the system has free or can reclaim, or than its limit on data.
+std::uint64_t available_memory(const std::filesystem::path& root = "/");
+
 // The allocator would otherwise keep a freed model's many small blocks, which are its vocabulary.
 void return_free_memory();
 

@@ -30,6 +30,7 @@ struct ModelOptions {
     Kernels kernels = Kernels::Auto;
     std::optional<int> gpu_layers;  // by default, every layer when there is a GPU
     bool weights = true;            // without them, the model is good only for measure_footprint()
+    std::optional<std::uint64_t> memory;  // the bytes that the weights may take; by default, most of what is available
 };
 
 // Gets the part of the weights that has been read, from zero to one. An exception that it throws stops the load and

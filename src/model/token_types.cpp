@@ -17,8 +17,8 @@ namespace {
 
 std::vector<float> table_row(const ggml_tensor& table, std::size_t row, const kernels::InstructionSet* set) {
     std::vector<float> values(static_cast<std::size_t>(table.ne[0]));
-    if (const auto packed = kernels::packed_matrix(table)) {
-        set->read_row(*packed, row, values.data());
+    if (const auto matrix = kernels::quantized_matrix(table); matrix && matrix->packed) {
+        set->read_row(*matrix, row, values.data());
     } else if (table.type == GGML_TYPE_F32) {
         ggml_backend_tensor_get(&table, values.data(), row * table.nb[1], table.nb[1]);
     } else {

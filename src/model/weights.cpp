@@ -10,11 +10,14 @@
 #include <fmt/core.h>
 #include <llama.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "kernels/instruction_set.h"
 #include "kernels/weight_buffer.h"
 #include "model/backend.h"
 #include "model/llama_vocabulary.h"
+#include "model/memory.h"
+#include "model/split.h"
 
 namespace surefoot {
 namespace {
@@ -85,6 +88,23 @@ std::shared_ptr<llama_model> load(const std::filesystem::path& path, llama_model
     return {model, llama_model_free};
 }
 
+// Empty if all the weights fit in memory.
+std::optional<std::uint64_t> packing_budget(const std::filesystem::path& path, const ModelOptions& options) {
+    std::uint64_t bytes = 0;
+    for (const std::filesystem::path& part : parts_of(path)) {
+        std::error_code missing;
+        if (const std::uintmax_t size = std::filesystem::file_size(part, missing); !missing) bytes += size;
+    }
+    // The rest is for the cache and the program.
+    const std::uint64_t room = options.memory.value_or(available_memory() / 100 * 85);
+    if (!options.weights || bytes <= room) return std::nullopt;
+    log(LogLevel::Warning,
+        fmt::format("{} has {} MB of weights, and there is memory for {} MB; most are read from the file as they are "
+                    "needed, which is slower",
+                    path.filename().string(), bytes / 1000000, room / 1000000));
+    return room / 2;
+}
+
 llama_model_params default_params() {
     start_backend();
     kernels::register_with_ggml();
@@ -114,7 +134,7 @@ Weights load_weights(const std::filesystem::path& path, const ModelOptions& opti
     if (options.kernels == Kernels::Auto && !on_gpu) weights.instruction_set = kernels::chosen_instruction_set();
     if (weights.instruction_set != nullptr) {
         params.no_host = true;  // or an idle GPU's staging buffer would get the weights
-        const kernels::PackingScope packing;
+        const kernels::PackingScope packing(packing_budget(path, options));
         weights.handle = load(path, params, observer);
     } else {
         weights.handle = load(path, params, observer);

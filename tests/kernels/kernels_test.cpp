@@ -67,6 +67,12 @@ std::vector<const float*> rows_of(const Floats& values, std::size_t columns) {
     return rows;
 }
 
+Routing in_order(std::span<const float* const> inputs) {
+    Routing routing;
+    routing.in_order(inputs);
+    return routing;
+}
+
 // `slack` is, for each input, how far the kernel may have moved it. Float sums may be off by a little more, which is
 // relative to the greatest code, here worth about 1, because offsets are taken out after the sum.
 void expect_product(const Floats& weights, const Floats& inputs, const Floats& slack, std::size_t columns,
@@ -92,37 +98,57 @@ void expect_product(const Floats& weights, const Floats& inputs, const Floats& s
 
 class QuantizedProduct : public Kernel, public ::testing::WithParamInterface<std::size_t> {
 protected:
-    // Every byte but the 16-bit scales comes from `next_byte`, since any bytes at all are a valid block.
-    void make_weights(std::size_t rows, std::size_t blocks, const std::function<unsigned()>& next_byte) {
-        matrix = {.format = format, .rows = rows, .columns = blocks * traits.block_columns};
-        Bytes source(rows * matrix.row_bytes());
+    // Every byte but the scales comes from `next_byte`, since any bytes at all are a valid block.
+    void make_weights(std::size_t rows, std::size_t blocks, const std::function<unsigned()>& next_byte,
+                      std::size_t experts = 1) {
+        mapped = {.format = format, .rows = rows, .columns = blocks * traits.block_columns, .packed = false};
+        source.resize(experts * mapped.bytes());
         for (std::byte& byte : source) byte = static_cast<std::byte>(next_byte());
         for (std::size_t block = 0; block < source.size(); block += traits.block_bytes) {
-            std::vector<ggml_fp16_t> halves(traits.halves);
-            ggml_fp32_to_fp16_row(normal(traits.halves, 0.01F).data(), halves.data(), std::ssize(halves));
-            std::memcpy(&source[block + traits.halves_at], halves.data(), 2 * halves.size());
+            set_scales(&source[block + traits.fields_at]);
         }
-        weights.resize(rows * matrix.columns);
+        mapped.data = source.data();
+        weights.resize(experts * rows * mapped.columns);
         ggml_get_type_traits(type_named(traits.name))->to_float(source.data(), weights.data(), std::ssize(weights));
-        packed.assign(matrix.bytes(), std::byte{0xFF});
+        matrix = {.format = format, .rows = rows, .columns = mapped.columns};
+        packed.assign(experts * matrix.bytes(), std::byte{0xFF});
         matrix.data = packed.data();
-        for (std::size_t panel = 0; panel < matrix.panels(); ++panel) pack_panel(matrix, panel, source.data());
+        for (std::size_t panel = 0; panel < experts * matrix.panels(); ++panel) {
+            pack_panel(mapped.expert(panel / matrix.panels()), panel % matrix.panels(), &packed[panel * matrix.panel_bytes()]);
+        }
+    }
+
+    // They make the greatest code worth about 1.
+    void set_scales(std::byte* fields) {
+        if (format == WeightFormat::MXFP4) {
+            *fields = static_cast<std::byte>(between(0, 9) == 0 ? between(0, 2) : between(120, 125));
+            return;
+        }
+        const std::size_t count = format == WeightFormat::IQ4_XS ? 1 : traits.fields;
+        std::vector<ggml_fp16_t> halves(count);
+        ggml_fp32_to_fp16_row(normal(count, count < traits.fields ? 0.0003F : 0.01F).data(), halves.data(), std::ssize(halves));
+        std::memcpy(fields, halves.data(), 2 * count);
     }
 
     void make_random_weights(std::size_t rows, std::size_t blocks) {
         make_weights(rows, blocks, [&] { return static_cast<unsigned>(random()); });
     }
 
-    Floats product(const InstructionSet& set, const Floats& inputs, std::size_t threads = 1) {
-        const std::vector<const float*> rows = rows_of(inputs, matrix.columns);
-        std::vector<ActivationStrip> activations(strips_for(matrix.columns, rows.size()));
-        Floats output(rows.size() * matrix.rows, unwritten);
+    static Floats product(const InstructionSet& set, const QuantizedMatrix& by, const Routing& routing, std::size_t threads) {
+        const std::size_t rows = routing.inputs().size();
+        std::vector<ActivationStrip> activations(strips_for(by.columns, rows));
+        Floats output(rows * by.rows, unwritten);
+        Bytes scratch(scratch_bytes(by, threads));
         run_team(threads, [&](const Team& team) {
-            quantize(set, matrix, rows, activations.data(), team);
+            quantize(set, by, routing, activations.data(), team);
             team.barrier();
-            multiply(set, matrix, activations.data(), rows.size(), output.data(), team);
+            multiply(set, by, routing, activations.data(), output.data(), scratch.data(), team);
         });
         return output;
+    }
+
+    Floats product(const InstructionSet& set, const Floats& inputs, std::size_t threads = 1) {
+        return product(set, matrix, in_order(rows_of(inputs, matrix.columns)), threads);
     }
 
     // What the kernel multiplies by: each strip rounded to the steps that ActivationStrip describes.
@@ -149,13 +175,15 @@ protected:
 
     const WeightFormat format = static_cast<WeightFormat>(GetParam());
     const FormatTraits traits = traits_of(format);
-    PackedMatrix matrix;
+    QuantizedMatrix matrix;
+    QuantizedMatrix mapped;  // the same, as it lies in a file
+    Bytes source;
     Bytes packed;
     Floats weights;  // as ggml decodes them
 };
 
 TEST_P(QuantizedProduct, MatchesTheScalarReferenceOnOddShapes) {
-    for (const std::size_t tokens : {1, 2, 7, 32, 33, 67}) {
+    for (const std::size_t tokens : {1, 2, 7, 9, 14, 32, 33, 67}) {
         make_random_weights(between(1, 70), between(1, 3));
         expect_reference(normal(tokens * matrix.columns));
     }
@@ -211,6 +239,37 @@ TEST_P(QuantizedProduct, GivesTheSameBitsForAnyBatchTeamAndInstructionSet) {
     }
 }
 
+TEST_P(QuantizedProduct, GivesEachRowItsOwnExpertWhetherPackedOrMapped) {
+    constexpr std::size_t experts = 5;
+    make_weights(70, 2, [&] { return static_cast<unsigned>(random()); }, experts);
+    for (const std::size_t tokens : {1, 4, 45}) {
+        // Each token has two of three ids. Every token takes the first expert, and none the second.
+        std::vector<std::uint32_t> ids;
+        for (std::size_t token = 0; token < tokens; ++token) {
+            ids.insert(ids.end(), {static_cast<std::uint32_t>(between(2, experts - 1)), 0, 1});
+        }
+        const Floats inputs = normal(2 * tokens * matrix.columns);
+        const std::vector<const float*> rows = rows_of(inputs, matrix.columns);
+        Floats expected;
+        for (std::size_t row = 0; row < rows.size(); ++row) {
+            const QuantizedMatrix expert = matrix.expert(ids[row / 2 * 3 + row % 2]);
+            std::ranges::copy(product(*sets.front(), expert, in_order({&rows[row], 1}), 1), std::back_inserter(expected));
+        }
+        const std::size_t size = matrix.rows * matrix.columns;
+        const Floats first_input(rows[0], rows[1]);
+        expect_product(Floats(&weights[ids[0] * size], &weights[ids[0] * size] + size), rounded(first_input),
+                       Floats(matrix.columns), matrix.columns, Floats(expected.data(), &expected[matrix.rows]));
+        Routing routing;
+        routing.to_experts(rows, experts, {reinterpret_cast<const std::byte*>(ids.data()), 2, 3 * sizeof ids[0]});
+        for (const InstructionSet* set : sets) {
+            for (const QuantizedMatrix& by : {matrix, mapped}) {
+                EXPECT_TRUE(same_bits(product(*set, by, routing, between(1, 4)).data(), expected.data(), expected.size()))
+                    << set->name << (by.packed ? " packed " : " mapped ") << tokens;
+            }
+        }
+    }
+}
+
 TEST_P(QuantizedProduct, ReadsBackEveryRow) {
     make_random_weights(35, 2);
     for (const InstructionSet* set : sets) {
@@ -242,12 +301,12 @@ TEST_F(Kernel, DenseProductsMatchTheReferenceAndGiveTheSameBitsForAnyBatch) {
             const std::vector<const float*> tokens = rows_of(inputs, columns);
             Floats alone(tokens.size() * rows, unwritten);
             for (std::size_t token = 0; token < tokens.size(); ++token) {
-                multiply(*sets.front(), matrix, Inputs(&tokens[token], 1), &alone[token * rows], Team{});
+                multiply(*sets.front(), matrix, in_order({&tokens[token], 1}), &alone[token * rows], Team{});
             }
             expect_product(weights, inputs, Floats(inputs.size()), columns, alone);
             for (const InstructionSet* set : sets) {
                 Floats together(alone.size(), unwritten);
-                run_team(3, [&](const Team& team) { multiply(*set, matrix, tokens, together.data(), team); });
+                run_team(3, [&](const Team& team) { multiply(*set, matrix, in_order(tokens), together.data(), team); });
                 EXPECT_TRUE(same_bits(together.data(), alone.data(), alone.size())) << set->name << " " << columns;
             }
         }
@@ -260,6 +319,7 @@ struct AttentionCase {
     float scale = 0.3F;
     float softcap = 0;
     bool sinks = false;
+    ggml_type cache = GGML_TYPE_F16;
 };
 
 // Two sequences that share their first positions, in a cache whose cells can be shuffled.
@@ -284,18 +344,26 @@ protected:
         return batch;
     }
 
-    Floats normal_halves(std::size_t count) {
-        Floats halves = normal(count);
-        for (float& value : halves) value = ggml_fp16_to_fp32(ggml_fp32_to_fp16(value));
-        return halves;
+    // Random keys or values for all entries, in the cache's type.
+    Bytes stored(std::size_t width) {
+        const Floats numbers = normal(entries * shape.cache_heads * width);
+        Bytes bytes(ggml_row_size(shape.cache, std::ssize(numbers)));
+        ggml_get_type_traits(shape.cache)->from_float_ref(numbers.data(), bytes.data(), std::ssize(numbers));
+        return bytes;
+    }
+
+    Floats decoded(const Bytes& bytes, std::size_t width) const {
+        Floats numbers(entries * shape.cache_heads * width);
+        ggml_get_type_traits(shape.cache)->to_float(bytes.data(), numbers.data(), std::ssize(numbers));
+        return numbers;
     }
 
     // Cells that hold no entry are NaN, so that reading one shows.
-    std::vector<ggml_fp16_t> lay_out(const Floats& by_entry) const {
-        const std::size_t width = by_entry.size() / entries;
-        std::vector<ggml_fp16_t> cache(cells * width, ggml_fp32_to_fp16(unwritten));
+    Bytes lay_out(const Bytes& by_entry) const {
+        const std::size_t size = by_entry.size() / entries;
+        Bytes cache(cells * size, std::byte{0xFF});
         for (std::size_t entry = 0; entry < entries; ++entry) {
-            ggml_fp32_to_fp16_row(&by_entry[entry * width], &cache[cell_of[entry] * width], std::int64_t(width));
+            std::memcpy(&cache[cell_of[entry] * size], &by_entry[entry * size], size);
         }
         return cache;
     }
@@ -320,11 +388,11 @@ protected:
             batch_queries.insert(batch_queries.end(), query_of(query), query_of(query) + heads * shape.key_width);
         }
         const AttentionPlan plan = plan_attention({mask.data(), batch.size(), cells}, positions).value();
-        const auto key_cache = lay_out(keys);
-        const auto value_cache = lay_out(values);
-        const auto view_of = [&](const std::vector<ggml_fp16_t>& cache, std::size_t width) {
-            return CacheView{reinterpret_cast<const std::byte*>(cache.data()), 2 * shape.cache_heads * width, 2 * width,
-                             width};
+        const auto key_cache = lay_out(stored_keys);
+        const auto value_cache = lay_out(stored_values);
+        const auto view_of = [&](const Bytes& cache, std::size_t width) {
+            const std::size_t size = cache.size() / cells;
+            return CacheView{cache.data(), size, size / shape.cache_heads, width, shape.cache == GGML_TYPE_Q8_0};
         };
         Floats output(batch.size() * heads * shape.value_width, unwritten);
         const Attention attention{.plan = &plan,
@@ -369,8 +437,10 @@ protected:
     const AttentionCase shape = GetParam();
     const std::size_t heads = shape.cache_heads * shape.group;
     const Floats queries = normal(entries * heads * shape.key_width);
-    const Floats keys = normal_halves(entries * shape.cache_heads * shape.key_width);
-    const Floats values = normal_halves(entries * shape.cache_heads * shape.value_width);
+    const Bytes stored_keys = stored(shape.key_width);
+    const Bytes stored_values = stored(shape.value_width);
+    const Floats keys = decoded(stored_keys, shape.key_width);
+    const Floats values = decoded(stored_values, shape.value_width);
     const Floats sinks = normal(heads, 3);
     std::vector<std::size_t> cell_of = std::vector<std::size_t>(cells);
 };
@@ -416,7 +486,8 @@ INSTANTIATE_TEST_SUITE_P(Shapes, AttentionKernel,
                                            AttentionCase{1, 7, 40, 88}, AttentionCase{1, 2, 32, 32, 1},
                                            AttentionCase{2, 2, 16, 24, 37}, AttentionCase{1, 2, 32, 32, 1000, 50},
                                            AttentionCase{1, 2, 32, 32, 1000, 1, 5},
-                                           AttentionCase{2, 2, 16, 16, 140, 0.3F, 0, true}));
+                                           AttentionCase{2, 2, 16, 16, 140, 0.3F, 0, true},
+ AttentionCase{.cache_heads = 2, .group = 3, .key_width = 64, .value_width = 32, .cache = GGML_TYPE_Q8_0}, AttentionCase{1, 1, 32, 96, 140, 0.3F, 0, true, GGML_TYPE_Q8_0}));
 
 constexpr std::uint16_t no = AttentionMask::hidden;
 

@@ -46,6 +46,11 @@ TEST(UsableMemory, IsTheLowestLimitOfTheCgroupsInEitherVersion) {
     EXPECT_EQ(read_among(files, usable_memory), 2000000U);
 }
 
+TEST(AvailableMemory, IsNoMoreThanTheSystemCanReclaim) {
+    const std::string figures = "MemTotal: 24681164 kB\nMemFree: 1000 kB\nMemAvailable:    3000 kB\nBuffers: 5 kB";
+    EXPECT_EQ(read_among({{"proc/meminfo", figures}}, available_memory), 3072000U);
+}
+
 TEST(CpuQuota, IsTheLowestFromTheProcessesOwnCgroupUp) {
     std::map<std::string, std::string> files{
         {"proc/self/mountinfo",

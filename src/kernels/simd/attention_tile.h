@@ -76,7 +76,7 @@ private:
     SUREFOOT_INLINE Prefetcher prefetcher_for(const CacheView& cache, const AttentionSpan& span,
                                               std::size_t first) const {
         const std::size_t last = std::min(first + chunk_cells, (span.seen.last - 1) % segment_positions + 1);
-        return {cache.data, cache.cell_stride, (tile_.cache_heads - 1) * cache.head_stride + 2 * cache.width,
+        return {cache.data, cache.cell_stride, (tile_.cache_heads - 1) * cache.head_stride + cache.head_bytes(),
                 span.cells.data() + first, last - first};
     }
 
@@ -100,9 +100,48 @@ private:
             for (std::size_t column = 0; column < keys.width; column += head_width_unit) {
                 prefetcher.step();
                 prefetcher.step();
-                Isa::transpose_keys(copies + 2 * column, bytes, floats + column * chunk_cells + group, chunk_cells);
+                write_columns(copies + 2 * column, bytes, floats + column * chunk_cells + group,
+                              [](auto halves, std::size_t vector) { return Isa::widen_halves(halves, vector); });
             }
         }
+    }
+
+    // The same from Q8_0 blocks. Their codes are transposed as 16-bit integers, and scaled afterwards.
+    SUREFOOT_INLINE void transpose_blocks(std::size_t head, std::size_t first, std::size_t count,
+                                          Prefetcher& prefetcher) const {
+        constexpr std::size_t copy_bytes = 2 * cache_block_values;
+        for (std::size_t group = 0; group < count; group += lane_group) {
+            for (std::size_t block = 0; block < tile_.keys.width / cache_block_values; ++block) {
+                std::array<std::uint16_t, lane_group> halves;
+                alignas(cache_line) std::array<std::byte, lane_group * copy_bytes> copies;
+                for (std::size_t index = 0; index < lane_group; ++index) {
+                    const std::byte* key = cell(tile_.keys, head, first + group + index) + block * cache_block_bytes;
+                    halves[index] = load<std::uint16_t>(key);
+                    Isa::store_as_shorts(&copies[index * copy_bytes], key + 2);
+                }
+                for (std::size_t column = 0; column < cache_block_values; column += head_width_unit) {
+                    prefetcher.step();
+                    prefetcher.step();
+                    write_columns(&copies[2 * column], copy_bytes,
+                                  tile_.cells + (block * cache_block_values + column) * chunk_cells + group,
+                                  [&](auto codes, std::size_t vector) {
+                                      return to_floats<Isa>(Isa::widen_shorts(codes, vector)) *
+                                             Isa::from_halves(&halves[vector * Isa::lanes]);
+                                  });
+                }
+            }
+        }
+    }
+
+    template <class Widen>
+    SUREFOOT_INLINE static void write_columns(const std::byte* keys, std::size_t key_bytes, float* output,
+                                              const Widen& widen) {
+        Isa::transpose_keys(keys, key_bytes, [&](std::size_t column, auto numbers) {
+            SUREFOOT_UNROLL
+            for (std::size_t vector = 0; vector < group_vectors; ++vector) {
+                store(output + column * chunk_cells + vector * Isa::lanes, widen(numbers, vector));
+            }
+        });
     }
 
     void score() const {
@@ -113,7 +152,11 @@ private:
                                         ? prefetcher_for(tile_.keys, *tile_.span, first + count)
                                         : prefetcher_for(tile_.values, *tile_.span, seen_.first);
             for (std::size_t head = 0; head < tile_.cache_heads; ++head) {
-                transpose(head, first, count, prefetcher);
+                if (tile_.keys.quantized) {
+                    transpose_blocks(head, first, count, prefetcher);
+                } else {
+                    transpose(head, first, count, prefetcher);
+                }
                 multiply_floats<Isa>({.left = tile_.queries + head * rows_ * width,
                                       .left_stride = width,
                                       .right = tile_.cells,
@@ -189,6 +232,16 @@ private:
         }
     }
 
+    SUREFOOT_INLINE static void widen_blocks(const std::byte* block, std::size_t width, float* output) {
+        for (const float* end = output + width; output != end; block += cache_block_bytes) {
+            const Floats scale = Isa::splat(Isa::from_half(block));
+            SUREFOOT_UNROLL
+            for (std::size_t at = 0; at < cache_block_values; at += Isa::lanes, output += Isa::lanes) {
+                store(output, to_floats<Isa>(Isa::from_bytes(block + 2 + at)) * scale);
+            }
+        }
+    }
+
     void sum_values() const {
         const CacheView values = tile_.values;
         const std::size_t width = padded(values.width);
@@ -204,7 +257,9 @@ private:
             for (std::size_t head = 0; head < tile_.cache_heads; ++head) {
                 for (std::size_t index = 0; index < count; ++index) {
                     prefetcher.step();
-                    widen(cell(values, head, first + index), values.width, tile_.cells + index * width);
+                    const std::byte* value = cell(values, head, first + index);
+                    float* floats = tile_.cells + index * width;
+                    values.quantized ? widen_blocks(value, values.width, floats) : widen(value, values.width, floats);
                 }
                 multiply_floats<Isa>({.left = tile_.scores + head * rows_ * segment_positions + first,
                                       .left_stride = segment_positions,

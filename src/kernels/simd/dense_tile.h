@@ -77,7 +77,7 @@ private:
 
     template <std::size_t Tokens>
     static void multiply_rows(const DenseTile& tile, std::size_t first_row, std::size_t first_token) {
-        const DenseMatrix& matrix = *tile.weights;
+        const DenseMatrix& matrix = tile.weights;
         const std::size_t row_count = std::min(tile_rows, tile.last_row - first_row);
         Rows rows;
         for (std::size_t row = 0; row < tile_rows; ++row) {
@@ -104,7 +104,7 @@ private:
             }
         }
         for (std::size_t index = 0; index < row_count * Tokens; ++index) {
-            tile.output[(first_token + index % Tokens) * matrix.rows + first_row + index / Tokens] =
+            tile.output.of(first_token + index % Tokens)[first_row + index / Tokens] =
                 Isa::sum_group(groups[index].data());
         }
     }
@@ -112,7 +112,7 @@ private:
 
 template <class Isa>
 void multiply_dense(const DenseTile& tile) {
-    switch (tile.weights->format) {
+    switch (tile.weights.format) {
         case DenseFormat::F32: DenseKernel<Isa, DenseFormat::F32>::multiply(tile); break;
         case DenseFormat::F16: DenseKernel<Isa, DenseFormat::F16>::multiply(tile); break;
         case DenseFormat::BF16: DenseKernel<Isa, DenseFormat::BF16>::multiply(tile); break;

@@ -7,6 +7,7 @@
 #include "kernels/simd/attention_tile.h"
 #include "kernels/simd/dense_tile.h"
 #include "kernels/simd/product_tile.h"
+#include "kernels/simd/row_function.h"
 
 namespace surefoot::kernels::simd {
 
@@ -17,6 +18,7 @@ constexpr InstructionSet instantiate(std::string_view name) {
             .multiply = multiply<Isa>,
             .multiply_dense = multiply_dense<Isa>,
             .read_row = read_row<Isa>,
+            .compute_row = RowKernel<Isa>::compute,
             .attend = AttentionKernel<Isa>::attend,
             .merge = AttentionKernel<Isa>::merge,
             .normalize = AttentionKernel<Isa>::normalize};

@@ -1,5 +1,5 @@
-// The inner loops of quantized products. A strip of weights is unpacked into registers once, and every token of the
-// tile then passes over it, so one loop serves a single token, a draft and a prompt.
+// The inner loops of quantized products. A strip of weights is unpacked into registers once, and the tokens of the
+// tile then pass over it in groups, so one loop serves a single token, a draft and a prompt.
 #pragma once
 
 #include <algorithm>
@@ -17,43 +17,28 @@ template <class Isa, WeightFormat Format>
 class QuantizedKernel {
 public:
     static void multiply(const ProductTile& tile) {
-        const PackedMatrix& matrix = *tile.weights;
-        const std::size_t tokens = tile.tokens;
-        const std::size_t blocks = matrix.columns / traits.block_columns;
-        const std::byte* block = matrix.panel(tile.first_panel);
-        alignas(cache_line) std::array<float, tile_tokens * panel_rows> sums;
-        for (std::size_t panel = tile.first_panel; panel < tile.last_panel; ++panel) {
-            std::memset(sums.data(), 0, tokens * panel_rows * sizeof(float));
-            const ActivationStrip* activations = tile.activations;
-            for (std::size_t index = 0; index < blocks; ++index, block += panel_block_bytes) {
-                SUREFOOT_UNROLL
-                for (std::size_t strip = 0; strip < block_strips; ++strip, activations += tokens) {
-                    for (std::size_t row = 0; row < panel_rows; row += pass_rows) {
-                        Strips weights;
-                        SUREFOOT_UNROLL
-                        for (std::size_t vector = 0; vector < vectors; ++vector) {
-                            weights[vector] = Block(block, row + vector * Isa::lanes).unpack(strip);
-                        }
-                        const std::size_t pass = (strip * panel_rows + row) / pass_rows;
-                        accumulate(weights, activations, tokens, sums.data() + row,
-                                   block + prefetch_distance + pass * pass_lines * cache_line);
-                    }
-                }
-            }
-            write(sums.data(), tile, panel * panel_rows);
+        static_assert(best_group_tokens == 4 && most_group_tokens == 5);
+        switch (group_for(tile.tokens)) {
+            case 1: return multiply_panels<1>(tile);
+            case 2: return multiply_panels<2>(tile);
+            case 3: return multiply_panels<3>(tile);
+            case 4: return multiply_panels<4>(tile);
+            default: return multiply_panels<5>(tile);
         }
     }
 
-    static void read_row(const PackedMatrix& matrix, std::size_t row, float* output) {
+    static void read_row(const QuantizedMatrix& matrix, std::size_t row, float* output) {
         const std::size_t lane = row % Isa::lanes;
         for (std::size_t index = 0; index < matrix.columns / strip_columns; ++index) {
             const Block block(matrix.panel(row / panel_rows) + index / block_strips * panel_block_bytes,
                               row % panel_rows - lane);
-            const WeightStrip<Isa> strip = block.unpack(index % block_strips);
+            WeightStrip<Isa> strip;
+            block.unpack(index % block_strips, strip);
             for (std::size_t column = 0; column < strip_columns; ++column) {
                 const auto code = static_cast<int>(strip.quads[column / 4][lane] >> (column % 4 * 8) & 0xFFU);
-                const float scale = strip.scales[column / 4 / scale_quads][lane];
-                *output++ = scale * static_cast<float>(code - traits.zero_point) - strip.minimum[lane];
+                const std::size_t part = column / 4 / scale_quads;
+                *output++ = strip.scales[part][lane] * static_cast<float>(code - traits.zero_point) -
+                            strip.minimums[part][lane];
             }
         }
     }
@@ -61,6 +46,7 @@ public:
 private:
     using Block = PackedBlock<Isa, Format>;
     using Floats = typename Isa::Floats;
+    using Words = typename Isa::Words;
 
     static constexpr FormatTraits traits = traits_of(Format);
     static constexpr std::size_t block_strips = traits.block_columns / strip_columns;
@@ -69,95 +55,162 @@ private:
     // The strips that are held in registers at once. They share each broadcast of activations.
     static constexpr std::size_t vectors = Isa::registers / (2 * strip_quads);
     using Strips = std::array<WeightStrip<Isa>, vectors>;
-    using Dots = std::array<typename Isa::Words, vectors>;
+    // Sums under one scale that fit 16 bits are widened once, at the end.
+    static constexpr bool narrow = !Isa::vnni && !traits.wide();
     // The hardware's prefetcher alone stops at each page and falls behind while a tile computes.
-    static constexpr std::size_t prefetch_distance = 4096 + panel_block_bytes;
+    static constexpr std::size_t prefetch_distance = 1536 + panel_block_bytes;
 
     static constexpr std::size_t pass_rows = vectors * Isa::lanes;
-    static constexpr std::size_t pass_lines = divide_up(pass_rows * traits.block_bytes / block_strips, cache_line);
+    static constexpr std::size_t pass_bytes = pass_rows * traits.block_bytes / block_strips;
 
-    // A part of one pass's lines. They are spread over the first tokens, because a burst would stall the arithmetic.
-    SUREFOOT_INLINE static const std::byte* prefetch(const std::byte* ahead) {
-        constexpr std::size_t lines = divide_up(pass_lines, 6);
-        SUREFOOT_UNROLL
-        for (std::size_t line = 0; line < lines; ++line, ahead += cache_line) {
-            __builtin_prefetch(ahead, 0, 2);
-        }
-        return ahead;
+    // All groups of a tile are of one size, since a second loop would cost registers. The last may run past the
+    // tile's tokens, into activations and sums that do not matter.
+    static std::size_t group_for(std::size_t tokens) {
+        if (tokens <= most_group_tokens) return tokens;
+        const auto waste = [tokens](std::size_t group) { return (group - tokens % group) % group; };
+        const std::size_t other = waste(5) <= waste(3) ? 5 : 3;
+        return waste(4) <= waste(other) ? 4 : other;
     }
 
-    // The exact sums of codes times activations under one scale. Only Q8_0's can outgrow 16 bits.
-    // They are signed numbers in unsigned types, so that the meaningless codes of a NaN may wrap around.
-    SUREFOOT_INLINE static Dots dot(const Strips& weights, const ActivationStrip& token, std::size_t first_quad) {
-        Dots wide{};
-        std::array<typename Isa::Shorts, vectors> narrow{};
+    // A branch for each strip makes its shifts constant, and leaves one copy of the loop that multiplies.
+    template <std::size_t Strip = 0>
+    SUREFOOT_INLINE static void unpack(const std::byte* block, std::size_t row, std::size_t strip, Strips& weights) {
+        if constexpr (Strip + 1 < block_strips) {
+            if (strip != Strip) return unpack<Strip + 1>(block, row, strip, weights);
+        }
         SUREFOOT_UNROLL
-        for (std::size_t quad = first_quad; quad < first_quad + scale_quads; ++quad) {
-            const auto codes = Isa::splat(load<std::uint32_t>(&token.codes[4 * quad]));
-            SUREFOOT_UNROLL
-            for (std::size_t vector = 0; vector < vectors; ++vector) {
-                const auto pairs = Isa::multiply_bytes(weights[vector].quads[quad], codes);
-                if constexpr (Format == WeightFormat::Q8_0) {
-                    wide[vector] += Isa::add_pairs(pairs);
-                } else {
-                    narrow[vector] += pairs;
-                    if (quad + 1 == first_quad + scale_quads) wide[vector] = Isa::add_pairs(narrow[vector]);
+        for (std::size_t vector = 0; vector < vectors; ++vector) {
+            Block(block, row + vector * Isa::lanes).unpack(Strip, weights[vector]);
+        }
+    }
+
+    template <std::size_t Group>
+    static void multiply_panels(const ProductTile& tile) {
+        // One token waits for memory, which a core reads faster in two streams, if it alternates often.
+        constexpr std::size_t most_streams = Group == 1 && block_strips == 1 ? 2 : 1;
+        const std::size_t tokens = Group <= 2 ? Group : tile.tokens;
+        const std::size_t panel_bytes = tile.weights.panel_bytes();
+        alignas(cache_line) std::array<std::array<float, (tile_tokens + Group) * panel_rows>, most_streams> sums;
+        for (std::size_t panel = tile.first_panel; panel < tile.last_panel; panel += most_streams) {
+            const std::size_t streams = panel + 1 == tile.last_panel ? 1 : most_streams;
+            const std::byte* first = tile.weights.panel(panel);
+            const bool jump = panel + streams == tile.last_panel && tile.next_weights != nullptr;
+            const std::byte* next = jump ? tile.next_weights : first + streams * panel_bytes;
+            for (auto& stream : sums) std::memset(&stream, 0, divide_up(tokens, Group) * Group * panel_rows * sizeof(float));
+            const ActivationStrip* activations = tile.activations;
+            for (std::size_t at = 0; at < panel_bytes; at += panel_block_bytes, activations += block_strips * tokens) {
+                const std::size_t far = at + prefetch_distance;
+                const std::byte* ahead = far < panel_bytes ? first + far : next + (far - panel_bytes);
+                for (std::size_t stream = 0; stream < streams; ++stream) {
+                    multiply_block<Group>(first + stream * panel_bytes + at, ahead + stream * panel_bytes, activations,
+                                          tokens, sums[stream].data());
                 }
             }
+            for (std::size_t stream = 0; stream < streams; ++stream) {
+                write(sums[stream].data(), tile, (panel + stream) * panel_rows);
+            }
         }
-        return wide;
     }
 
-    SUREFOOT_INLINE static void accumulate(const Strips& weights, const ActivationStrip* token, std::size_t tokens,
-                                           float* sums, const std::byte* ahead) {
-        const ActivationStrip* end = token + tokens;
-        const std::byte* last_ahead = ahead + pass_lines * cache_line;
-        do {
-            if (ahead < last_ahead) ahead = prefetch(ahead);
-            const Floats scale = Isa::splat(token->scale);
-            std::array<Floats, vectors> totals;
-            SUREFOOT_UNROLL
-            for (std::size_t part = 0; part < traits.scales_per_strip; ++part) {
-                const Dots dots = dot(weights, *token, part * scale_quads);
-                const Floats offset = Isa::splat(token->offsets[part]);
+    template <std::size_t Group>
+    SUREFOOT_INLINE static void multiply_block(const std::byte* block, const std::byte* ahead,
+                                               const ActivationStrip* activations, std::size_t tokens, float* sums) {
+#pragma GCC unroll 1
+        for (std::size_t strip = 0; strip < block_strips; ++strip, activations += tokens) {
+#pragma GCC unroll 1
+            for (std::size_t row = 0; row < panel_rows; row += pass_rows, ahead += pass_bytes) {
                 SUREFOOT_UNROLL
-                for (std::size_t vector = 0; vector < vectors; ++vector) {
-                    const WeightStrip<Isa>& strip = weights[vector];
-                    const Floats sum = part == 0 ? load<Floats>(sums + vector * Isa::lanes) : totals[vector];
-                    const Floats codes = to_floats<Isa>(dots[vector]);
-                    totals[vector] =
-                        traits.zero_point != 0
-                            ? Isa::fma(strip.scales[part], Isa::fma(codes, scale, offset), sum)
-                            : Isa::fma(strip.scales[part], codes * scale, Isa::fma(strip.minimum, offset, sum));
+                for (std::size_t at = 0; at < pass_bytes; at += cache_line) __builtin_prefetch(ahead + at, 0, 2);
+                Strips weights;
+                unpack(block, row, strip, weights);
+                const ActivationStrip* token = activations;
+                // Or the compiler loads the activations once for all rows, and has nowhere to keep them.
+                asm volatile("" : "+r"(token));
+                float* sum = sums + row;
+                do {
+                    accumulate<Group>(weights, token, sum);
+                    token += Group;
+                    sum += Group * panel_rows;
+                } while (Group > 2 && token < activations + tokens);
+            }
+        }
+    }
+
+    // The sums are exact. They are signed numbers in unsigned types, so that the meaningless codes of a NaN may wrap.
+    SUREFOOT_INLINE static Words add_products(Words sums, Words weights, Words codes) {
+        if constexpr (Isa::vnni) {
+            return Isa::add_quads(sums, weights, codes);
+        } else if constexpr (narrow) {
+            return as<Words>(as<typename Isa::Shorts>(sums) + Isa::multiply_bytes(weights, codes));
+        } else {
+            return sums + Isa::add_pairs(Isa::multiply_bytes(weights, codes));
+        }
+    }
+
+    template <std::size_t Tokens>
+    SUREFOOT_INLINE static void accumulate(const Strips& weights, const ActivationStrip* tokens, float* sums) {
+        SUREFOOT_UNROLL
+        for (std::size_t part = 0; part < traits.scales_per_strip; ++part) {
+            std::array<std::array<Words, vectors>, Tokens> dots{};
+            SUREFOOT_UNROLL
+            for (std::size_t quad = part * scale_quads; quad < (part + 1) * scale_quads; ++quad) {
+                SUREFOOT_UNROLL
+                for (std::size_t token = 0; token < Tokens; ++token) {
+                    const Words codes = Isa::splat(load<std::uint32_t>(&tokens[token].codes[4 * quad]));
+                    SUREFOOT_UNROLL
+                    for (std::size_t vector = 0; vector < vectors; ++vector) {
+                        Words& dot = dots[token][vector];
+                        dot = Isa::in_order(add_products(dot, weights[vector].quads[quad], codes));
+                    }
                 }
             }
             SUREFOOT_UNROLL
-            for (std::size_t vector = 0; vector < vectors; ++vector) store(sums + vector * Isa::lanes, totals[vector]);
-            sums += panel_rows;
-        } while (++token != end);
-        while (ahead < last_ahead) ahead = prefetch(ahead);
+            for (std::size_t token = 0; token < Tokens; ++token) {
+                scale_and_add(weights, part, dots[token], tokens[token], sums + token * panel_rows);
+            }
+        }
+    }
+
+    SUREFOOT_INLINE static void scale_and_add(const Strips& weights, std::size_t part,
+                                              const std::array<Words, vectors>& dots, const ActivationStrip& token,
+                                              float* sums) {
+        const Floats scale = Isa::splat(token.scale);
+        const Floats offset = Isa::splat(token.offsets[part]);
+        SUREFOOT_UNROLL
+        for (std::size_t vector = 0; vector < vectors; ++vector, sums += Isa::lanes) {
+                        const WeightStrip<Isa>& strip = weights[vector];
+            const Floats dot =
+                to_floats<Isa>(narrow ? Isa::add_pairs(as<typename Isa::Shorts>(dots[vector])) : dots[vector]);
+            if constexpr (traits.zero_point != 0) {
+                store(sums, Isa::fma(strip.scales[part], Isa::fma(dot, scale, offset), load<Floats>(sums)));
+            } else {
+                const Floats scaled = Isa::in_order(dot * scale);
+                store(sums, Isa::fma(strip.scales[part], scaled, Isa::fma(strip.minimums[part], offset, load<Floats>(sums))));
+            }
+        }
     }
 
     SUREFOOT_INLINE static void write(const float* sums, const ProductTile& tile, std::size_t first_row) {
-        const std::size_t rows = tile.weights->rows;
-        for (std::size_t token = 0; token < tile.tokens; ++token) {
-            float* output = tile.output + token * rows + first_row;
-            if (rows - first_row >= panel_rows) {
-                std::memcpy(output, sums + token * panel_rows, panel_rows * sizeof(float));
-            } else {
-                std::memcpy(output, sums + token * panel_rows, (rows - first_row) * sizeof(float));
+        const std::size_t rows = tile.weights.rows - first_row;
+        for (std::size_t token = 0; token < tile.tokens; ++token, sums += panel_rows) {
+            float* output = tile.output.of(token) + first_row;
+            if (rows < panel_rows) {
+                std::memcpy(output, sums, rows * sizeof(float));
+                continue;
             }
+            SUREFOOT_UNROLL
+            for (std::size_t row = 0; row < panel_rows; row += Isa::lanes) store(output + row, load<Floats>(sums + row));
         }
     }
 };
 
 template <class Isa>
 void multiply(const ProductTile& tile) {
-    with_format(tile.weights->format, [&]<WeightFormat Format>() { QuantizedKernel<Isa, Format>::multiply(tile); });
+    with_format(tile.weights.format, [&]<WeightFormat Format>() { QuantizedKernel<Isa, Format>::multiply(tile); });
 }
 
 template <class Isa>
-void read_row(const PackedMatrix& matrix, std::size_t row, float* output) {
+void read_row(const QuantizedMatrix& matrix, std::size_t row, float* output) {
     with_format(matrix.format,
                 [&]<WeightFormat Format>() { QuantizedKernel<Isa, Format>::read_row(matrix, row, output); });
 }

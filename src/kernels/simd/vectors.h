@@ -1,17 +1,24 @@
 // What the kernel templates ask of an instruction set, and the arithmetic that they build on it.
 //
 // An instruction set `Isa` is a struct in an unnamed namespace, which keeps every instantiation private to the one
-// file that is compiled for it. It has the constants `lanes` and `registers`; the compiler's vector types `Floats`,
-// `Ints`, `Words` and `Shorts`, all of `lanes` times 32 bits; and these functions:
+// file that is compiled for it. It has the constants `lanes`, `registers` and `vnni`; the compiler's vector types
+// `Floats`, `Ints`, `Words` and `Shorts`, all of `lanes` times 32 bits; and these functions:
 //
 //   splat(x)                    a float or a word in every lane
 //   fma(a, b, c), max(a, b)     fma rounds once
-//   from_halves(p)              `lanes` IEEE 16-bit floats
+//   from_halves(p)              `lanes` IEEE 16-bit floats; from_half(p) reads one
 //   from_bfloats(p)             `lanes` bfloat16 values
+//   from_bytes(p)               `lanes` signed bytes, as integers
+//   look_up(table, x)           each byte, which is below 16, replaced by the table's
 //   multiply_bytes(u, s)        unsigned times signed bytes, with neighbours summed into 16 bits
 //   add_pairs(x)                neighbouring signed 16-bit integers summed into 32 bits
+//   add_quads(sums, u, s)       with `vnni` only: adds four products of unsigned and signed bytes to each lane
+//   in_order(x)                 x; the compiler cannot regroup a chain of sums across it, and run out of registers
 //   sum_group(p), max_group(p)  over lane_group floats, in an order that all instruction sets share
-//   transpose_keys(...)         8 columns of 16 cells, from rows of halves to columns of floats
+//   store_as_shorts(to, p)      32 signed bytes, widened to 16 bits
+//   transpose_keys(...)         8 columns of 16 cells, from rows to columns of 16-bit numbers
+//   widen_halves(column, v)     vector v of such a column, from 16-bit floats
+//   widen_shorts(column, v)     the same, from signed integers
 //   quantize_strip(...)         32 floats to the codes of an ActivationStrip
 #pragma once
 

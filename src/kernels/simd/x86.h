@@ -1,5 +1,4 @@
 // The operations across lanes, which AVX2 and AVX-512 share. See vectors.h for what each one does.
-// In return, `Isa` provides store_widened(), which stores sixteen halves as floats.
 #pragma once
 
 // GCC 12 warns about the deliberately undefined operands inside its own AVX-512 intrinsics.
@@ -32,6 +31,14 @@ struct X86 {
     using Floats8 = float __attribute__((vector_size(32)));
     using Bits256 = long long __attribute__((vector_size(32)));
 
+    static constexpr bool vnni = false;
+
+    template <class Vector>
+    SUREFOOT_INLINE static Vector in_order(Vector x) {
+        asm("" : "+v"(x));
+        return x;
+    }
+
     template <class Combine>
     SUREFOOT_INLINE static float reduce_group(const void* group, Combine combine) {
         const auto halves = load<std::array<Floats8, 2>>(group);
@@ -49,8 +56,16 @@ struct X86 {
         return reduce_group(group, [](Floats8 a, Floats8 b) -> Floats8 { return _mm256_max_ps(a, b); });
     }
 
-    SUREFOOT_INLINE static void transpose_keys(const std::byte* keys, std::size_t key_bytes, float* output,
-                                               std::size_t stride) {
+    SUREFOOT_INLINE static float from_half(const void* from) { return _cvtsh_ss(load<std::uint16_t>(from)); }
+
+    SUREFOOT_INLINE static void store_as_shorts(std::byte* to, const std::byte* bytes) {
+        store(to, _mm256_cvtepi8_epi16(load<__m128i>(bytes)));
+        store(to + 32, _mm256_cvtepi8_epi16(load<__m128i>(bytes + 16)));
+    }
+
+    // Calls write(column, numbers) for each column.
+    template <class Write>
+    SUREFOOT_INLINE static void transpose_keys(const std::byte* keys, std::size_t key_bytes, const Write& write) {
         std::array<Bits256, 8> a;
         std::array<Bits256, 8> b;
         SUREFOOT_UNROLL
@@ -67,7 +82,7 @@ struct X86 {
             }
         }
         SUREFOOT_UNROLL
-        for (std::size_t i = 0; i < 8; ++i) Isa::store_widened(output + i * stride, a[i]);
+        for (std::size_t i = 0; i < 8; ++i) write(i, a[i]);
     }
 
     SUREFOOT_INLINE static StripSums quantize_strip(const float* input, std::array<std::int8_t, strip_columns>& codes) {
