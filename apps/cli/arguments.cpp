@@ -157,6 +157,8 @@ private:
         add("--kernels", model_.kernels, "stock uses llama.cpp's own")->check(CLI::IsMember({"auto", "stock"}));
         add("--threads", model_.threads, "By default, every physical core")->check(CLI::Range(1, 512));
         add("--ctx", model_.context, "Tokens in the cache, for all requests together")->check(CLI::Range(2, 1 << 30));
+        add("--cache-type", model_.cache_type, "q8_0 nearly halves the cache's memory")
+            ->check(CLI::IsMember({"f16", "q8_0"}));
         add("--gpu-layers", model_.gpu_layers, "By default all, where there is a GPU")->check(CLI::Range(0, 9999));
         add("--chat-template", model_.chat_template, "A Jinja file to use in place of the model's own")
             ->type_name("FILE");

@@ -20,6 +20,7 @@ int run_bench(const ModelFlags& model, bench::Options options, const std::string
     };
     if (model.threads > 0) add(options.common_options, "--threads", std::to_string(model.threads));
     if (model.context > 0) add(options.common_options, "--ctx", std::to_string(model.context));
+    if (model.cache_type != "f16") add(options.common_options, "--cache-type", model.cache_type);
     if (model.gpu_layers) add(options.common_options, "--gpu-layers", std::to_string(*model.gpu_layers));
     if (model.chat_template) add(options.common_options, "--chat-template", *model.chat_template);
     if (model.verbose) options.common_options.emplace_back("--verbose");

@@ -50,6 +50,7 @@ std::string one_line(std::string_view text, std::size_t characters) {
 
 const Wording& flag_wording() {
     static const Wording wording{{"context", "--ctx"},
+                                 {"cache_type", "--cache-type"},
                                  {"gpu_layers", "--gpu-layers"},
                                  {"chat_template", "--chat-template"},
                                  {"draft_anyway", "--draft-anyway"},

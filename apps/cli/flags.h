@@ -17,6 +17,7 @@ struct ModelFlags {
     std::string kernels = "auto";
     int threads = 0;
     std::size_t context = 0;
+    std::string cache_type = "f16";
     std::optional<int> gpu_layers;
     std::optional<std::string> chat_template;
     std::size_t parallel = 1;

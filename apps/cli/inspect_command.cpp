@@ -109,7 +109,7 @@ Json inspection_of(const ModelFlags& flags) {
             const auto model = std::make_shared<const Model>(file, options.model);
             vocabulary = model->vocabulary();
             const std::size_t cells = cells_for(*model, options.engine);
-            add_footprint(report, measure_footprint(model, cells), cells);
+            add_footprint(report, measure_footprint(model, cells, 1, options.engine.cache_type), cells);
         } else {
             add_embedding(report, file, options);
         }

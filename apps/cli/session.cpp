@@ -56,7 +56,8 @@ ServiceOptions service_options_of(const ModelFlags& flags) {
                    .context = flags.context,
                    .parallel = flags.parallel,
                    .speculate = flags.speculate != "off",
-                   .draft_anyway = flags.draft_anyway},
+                   .draft_anyway = flags.draft_anyway,
+                   .cache_type = flags.cache_type == "q8_0" ? CacheType::Q8_0 : CacheType::F16},
         .locate = locate_model};
     if (flags.chat_template) {
         options.chat_template = read_text_file(*flags.chat_template);

@@ -107,7 +107,8 @@ enum {
     SUREFOOT_ENGINE_NO_SPECULATION = 1, /* one token a step */
     SUREFOOT_ENGINE_STOCK_KERNELS = 2,  /* llama.cpp's own */
     SUREFOOT_ENGINE_DRAFT_ANYWAY = 4,   /* use a draft model that the compatibility check refuses, if there is a way */
-    SUREFOOT_ENGINE_NO_GPU = 8
+    SUREFOOT_ENGINE_NO_GPU = 8,
+    SUREFOOT_ENGINE_CACHE_Q8_0 = 16 /* keys and values in q8_0, which takes 53% of the memory of f16 */
 };
 
 typedef struct surefoot_engine_options {

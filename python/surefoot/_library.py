@@ -16,7 +16,7 @@ import pydantic_core
 from ._errors import Error
 
 TIMED_OUT = 16
-NO_SPECULATION, STOCK_KERNELS, DRAFT_ANYWAY, NO_GPU = 1, 2, 4, 8
+NO_SPECULATION, STOCK_KERNELS, DRAFT_ANYWAY, NO_GPU, CACHE_Q8_0 = 1, 2, 4, 8, 16
 TRUNCATE, NORMALIZE = 1, 2
 # Python handles a signal only between calls, so no call on the caller's thread waits longer than this.
 POLL_MS = 100

@@ -124,6 +124,7 @@ class Model(Resource):
         kernels: Literal["auto", "stock"] = "auto",
         threads: int | None = None,
         context: int | None = None,
+        cache_type: Literal["f16", "q8_0"] = "f16",
         parallel: int = 1,
         gpu_layers: int | None = None,
         chat_template: str | None = None,
@@ -131,10 +132,13 @@ class Model(Resource):
     ) -> None:
         if speculate not in ("auto", "off"):
             raise ValueError(f'speculate must be "auto" or "off", not {speculate!r}')
+        if cache_type not in ("f16", "q8_0"):
+            raise ValueError(f'cache_type must be "f16" or "q8_0", not {cache_type!r}')
         options = load_options(kernels, threads, context, gpu_layers, progress)
         options.draft = None if draft is None else c.encode_path(draft)
         options.chat_template = None if chat_template is None else c.encode(chat_template)
         options.flags |= (c.NO_SPECULATION if speculate == "off" else 0) | (c.DRAFT_ANYWAY if draft_anyway else 0)
+        options.flags |= c.CACHE_Q8_0 if cache_type == "q8_0" else 0
         options.parallel = c.whole_number("parallel", parallel, 1)
         options.spare_slots = _SPARE_SLOTS
         name = c.encode_path(model)

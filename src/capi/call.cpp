@@ -96,6 +96,7 @@ const Wording& option_wording() {
     static const Wording wording{{"context", "the engine's context"},
                                  {"chat_template", "the engine's chat_template"},
                                  {"draft_anyway", "the option draft_anyway"},
+                                 {"cache_type", "the cache type"},
                                  {"speculate", "speculation"}};
     return wording;
 }

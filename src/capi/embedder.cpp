@@ -22,12 +22,13 @@ struct surefoot_embedder final : Handle {
 namespace {
 
 void refuse_generation_options(const surefoot_engine_options& given) {
-    const bool speculation = (given.flags & (SUREFOOT_ENGINE_NO_SPECULATION | SUREFOOT_ENGINE_DRAFT_ANYWAY)) != 0;
+    constexpr std::uint32_t engine_flags =
+        SUREFOOT_ENGINE_NO_SPECULATION | SUREFOOT_ENGINE_DRAFT_ANYWAY | SUREFOOT_ENGINE_CACHE_Q8_0;
     for (const auto& [name, set] : {std::pair("draft", given.draft != nullptr),
                                     {"chat_template", given.chat_template != nullptr},
                                     {"parallel", given.parallel != 0},
                                     {"spare_slots", given.spare_slots != 0},
-                                    {"flags", speculation}}) {
+                                    {"flags", (given.flags & engine_flags) != 0}}) {
         if (set) throw Error(ErrorCode::Unsupported, fmt::format("{} asks for what only an engine does", name), name);
     }
 }

@@ -29,12 +29,13 @@ namespace {
 std::shared_ptr<const Loaded> load(ServiceOptions options) {
     const int threads = options.engine.threads;
     const std::size_t parallel = options.engine.parallel;
+    const CacheType cache_type = options.engine.cache_type;
     OpenedService opened = open_service(std::move(options));
     guard_against_fork();
     const std::size_t parts = std::strtoul(opened.model->metadata("split.count").c_str(), nullptr, 10);
     return std::make_shared<const Loaded>(Loaded{std::move(opened.service), std::move(opened.model),
                                                  std::make_unique<const Fingerprint>(opened.file, parts), threads,
-                                                 parallel});
+                                                 parallel, cache_type});
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "capi/fingerprint.h"
+#include "model/context.h"
 #include "model/model.h"
 #include "service/service.h"
 #include "surefoot/surefoot.h"
@@ -16,6 +17,7 @@ struct Loaded {
     std::unique_ptr<const Fingerprint> fingerprint;
     int threads = 0;
     std::size_t parallel = 1;
+    CacheType cache_type = CacheType::F16;
 };
 
 // Both keep the model loaded, and refuse null. The engine's own thread must not hold the last copy, so keep it in a

@@ -12,7 +12,8 @@ namespace surefoot::capi {
 namespace {
 
 constexpr std::uint32_t known_flags = SUREFOOT_ENGINE_NO_SPECULATION | SUREFOOT_ENGINE_STOCK_KERNELS |
-                                      SUREFOOT_ENGINE_DRAFT_ANYWAY | SUREFOOT_ENGINE_NO_GPU;
+                                      SUREFOOT_ENGINE_DRAFT_ANYWAY | SUREFOOT_ENGINE_NO_GPU |
+                                      SUREFOOT_ENGINE_CACHE_Q8_0;
 
 // The ranges are those of the command line.
 std::size_t at_most(std::uint32_t value, std::uint32_t most, const char* name) {
@@ -59,6 +60,7 @@ ServiceOptions options_of(const char* model, const surefoot_engine_options& give
                                       .draft_anyway = has(SUREFOOT_ENGINE_DRAFT_ANYWAY)}};
     if (has(SUREFOOT_ENGINE_NO_GPU) || given.gpu_layers != 0)
         options.model.gpu_layers = static_cast<int>(at_most(given.gpu_layers, 1U << 30, "gpu_layers"));
+    if (has(SUREFOOT_ENGINE_CACHE_Q8_0)) options.engine.cache_type = CacheType::Q8_0;
     if (given.draft != nullptr) options.draft = given.draft;
     if (given.chat_template != nullptr) {
         options.chat_template = required_text(given.chat_template, "chat_template");

@@ -23,7 +23,8 @@ struct surefoot_sequence final : Handle {
     surefoot_sequence(std::shared_ptr<const Loaded> given, std::string text, Request parsed)
         : loaded(std::move(given)),
           options(std::move(text)),
-          manual(loaded->model, loaded->service->engine().context_length(), loaded->threads, std::move(parsed)) {}
+          manual(loaded->model, loaded->service->engine().context_length(), loaded->threads, loaded->cache_type,
+                 std::move(parsed)) {}
 
     std::shared_ptr<const Loaded> loaded;
     std::string options;  // as the caller wrote them, for a snapshot
@@ -90,7 +91,7 @@ std::unique_ptr<surefoot_sequence> resume(const std::shared_ptr<const Loaded>& l
     ManualSequence& manual = sequence->manual;
     if (snapshot.cache_format != manual.cache_format() || !manual.load_cache(snapshot.cache)) {
         log(LogLevel::Warning,
-            "the snapshot's cache is from another build or device, so its tokens are computed again");
+            "the snapshot's cache is from another build, device or cache type, so its tokens are computed again");
     }
     return sequence;
 }

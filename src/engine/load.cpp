@@ -6,7 +6,6 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
-#include "model/context.h"
 #include "speculative/compat.h"
 
 namespace surefoot {
@@ -63,6 +62,7 @@ std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, c
     const ContextOptions context{.cells = cells,
                                  .slots = options.parallel + options.spare_slots,
                                  .threads = options.threads,
+                                 .cache_type = options.cache_type,
                                  .clock = options.clock};
     return std::make_unique<Engine>(std::make_unique<Context>(model, context), std::move(engine));
 }

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "engine/engine.h"
+#include "model/context.h"
 #include "model/model.h"
 
 namespace surefoot {
@@ -19,6 +20,7 @@ struct LoadOptions {
     bool speculate = true;
     std::optional<std::filesystem::path> draft;
     bool draft_anyway = false;
+    CacheType cache_type = CacheType::F16;  // the draft model's is always F16
     const TimeSource* clock = &real_clock();
 };
 

@@ -28,11 +28,12 @@ std::size_t least_cells_for(const Model& model, std::size_t context_length) {
 }  // namespace
 
 ManualSequence::ManualSequence(std::shared_ptr<const Model> model, std::size_t context_length, int threads,
-                               Request options)
+                               CacheType cache_type, Request options)
     : model_(std::move(model)),
       context_length_(context_length),
       least_cells_(least_cells_for(*model_, context_length)),
-      threads_(threads) {
+      threads_(threads),
+      cache_type_(cache_type) {
     set_options(std::move(options));
 }
 
@@ -104,7 +105,8 @@ Context& ManualSequence::context() {
     if (!context_ || context_->shape().length < tokens.size()) {
         const std::size_t cells = std::bit_ceil(std::max({first_cells, least_cells_, tokens.size()}));
         auto larger = std::make_unique<Context>(
-            model_, ContextOptions{.cells = std::min(cells, context_length_), .threads = threads_});
+            model_,
+            ContextOptions{.cells = std::min(cells, context_length_), .threads = threads_, .cache_type = cache_type_});
         if (context_) larger->load(only_slot, *context_);
         context_ = std::move(larger);
     }
@@ -149,7 +151,9 @@ std::optional<Finish> ManualSequence::finish() {
 
 std::string_view ManualSequence::answer() { return history_.begin == history_.tokens.size() ? "" : output().answer(); }
 
-std::string ManualSequence::cache_format() const { return Context::saved_format() + (least_cells_ > 0 ? " long" : ""); }
+std::string ManualSequence::cache_format() const {
+    return Context::saved_format(cache_type_) + (least_cells_ > 0 ? " long" : "");
+}
 
 std::string ManualSequence::save_cache() {
     prefill();

@@ -33,7 +33,8 @@ struct History {
 class ManualSequence {
 public:
     // `options` is a request without a prompt. Nothing is allocated until a token is computed.
-    ManualSequence(std::shared_ptr<const Model> model, std::size_t context_length, int threads, Request options);
+    ManualSequence(std::shared_ptr<const Model> model, std::size_t context_length, int threads, CacheType cache_type,
+                   Request options);
 
     const History& history() const { return history_; }
     const Request& options() const { return options_; }
@@ -70,6 +71,7 @@ private:
     std::size_t context_length_;
     std::size_t least_cells_;
     int threads_;
+    CacheType cache_type_;
     Request options_;
     History history_;
 

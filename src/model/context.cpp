@@ -10,6 +10,7 @@
 #include <llama.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "kernels/dispatcher.h"
 #include "model/backend.h"
 #include "model/cores.h"
@@ -24,17 +25,33 @@ constexpr llama_state_seq_flags partial_state = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ON
 
 llama_seq_id id_of(Slot slot) { return static_cast<llama_seq_id>(slot); }
 
-llama_context_params params_for(const Decoder::Shape& shape, int threads) {
+llama_context_params params_for(const Decoder::Shape& shape, const ContextOptions& options) {
     llama_context_params params = llama_context_default_params();
     params.n_ctx = static_cast<std::uint32_t>(shape.cells);
     params.n_batch = params.n_ubatch = static_cast<std::uint32_t>(shape.batch);
     params.n_seq_max = static_cast<std::uint32_t>(shape.slots);
     params.n_outputs_max = static_cast<std::uint32_t>(shape.outputs);
-    params.n_threads = params.n_threads_batch = threads;
+    params.n_threads = params.n_threads_batch = options.threads;
+    params.type_k = params.type_v = options.cache_type == CacheType::Q8_0 ? GGML_TYPE_Q8_0 : GGML_TYPE_F16;
     params.kv_unified = true;
     params.swa_full = false;
     params.no_perf = true;
     return params;
+}
+
+// llama.cpp tells the cause of a failure only in words.
+Error failure_to_create(const ContextOptions& options, const std::string& reason) {
+    const bool odd_heads = contains(reason, "does not divide n_embd_head");
+    if (!odd_heads && !contains(reason, "quantized V cache")) {
+        return {ErrorCode::TooLarge,
+                fmt::format("cannot create a context of {} tokens ({}); lower ", options.cells, reason) +
+                    mention("context")};
+    }
+    return {ErrorCode::Unsupported,
+            mention("cache_type") +
+                fmt::format(" q8_0 does not suit this model: {} ({}); use f16",
+                            odd_heads ? "the width of its heads is no multiple of 32" : "it cannot use flash attention",
+                            reason)};
 }
 
 }  // namespace
@@ -58,17 +75,13 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
     if (options_.threads <= 0) options_.threads = usable_cores();
     require_team(options_.threads);
 
-    llama_context_params params = params_for(shape_, options_.threads);
+    llama_context_params params = params_for(shape_, options_);
     if (const kernels::InstructionSet* set = model_->instruction_set()) {
         dispatcher_ = std::make_shared<kernels::Dispatcher>(*set, params);
     }
     take_backend_errors();
     handle_.reset(llama_init_from_model(model_->handle(), params));
-    if (!handle_) {
-        throw Error(ErrorCode::TooLarge, fmt::format("cannot create a context of {} tokens ({}); lower ", options.cells,
-                                                     take_backend_errors()) +
-                                             mention("context"));
-    }
+    if (!handle_) throw failure_to_create(options, take_backend_errors());
     if (dispatcher_) dispatcher_->attach(*handle_, shape_.outputs);
 }
 
@@ -268,7 +281,10 @@ void Context::evict_checkpoints() {
     }
 }
 
-std::string Context::saved_format() { return fmt::format("llama.cpp {} {}", llama_version(), LLAMA_STATE_SEQ_VERSION); }
+std::string Context::saved_format(CacheType type) {
+    return fmt::format("llama.cpp {} {}{}", llama_version(), LLAMA_STATE_SEQ_VERSION,
+                       type == CacheType::Q8_0 ? " q8_0" : "");
+}
 
 std::string Context::save(Slot slot) const {
     if (tokens(slot).empty()) return {};

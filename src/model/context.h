@@ -20,10 +20,14 @@ namespace kernels {
 class Dispatcher;
 }
 
+// Of the keys and values. A recurrent state keeps its own type.
+enum class CacheType : std::uint8_t { F16, Q8_0 };
+
 struct ContextOptions {
     std::size_t cells = 4096;
     std::size_t slots = 1;
     int threads = 0;  // zero means usable_cores()
+    CacheType cache_type = CacheType::F16;
     // For all checkpoints together, besides the newest of each slot. Past it, the oldest go.
     std::size_t checkpoint_bytes = std::size_t{1} << 30;
     const TimeSource* clock = &real_clock();
@@ -33,7 +37,8 @@ class Context final : public Decoder {
 public:
     static constexpr std::size_t lasting_checkpoints = 4;  // of each slot
 
-    // Throws TooLarge when the cache does not fit in memory, and what require_team() throws.
+    // Throws TooLarge when the cache does not fit in memory, Unsupported for a cache type that the model cannot take,
+    // and what require_team() throws.
     Context(std::shared_ptr<const Model> model, const ContextOptions& options);
 
     const std::shared_ptr<const Vocabulary>& vocabulary() const override { return model_->vocabulary(); }
@@ -51,7 +56,7 @@ public:
     void checkpoint(Slot slot, bool lasting) override;
 
     // Names the layout of save()'s bytes, which is llama.cpp's own.
-    static std::string saved_format();
+    static std::string saved_format(CacheType type);
     // The slot's whole state.
     std::string save(Slot slot) const;
     // Makes the slot hold `tokens`, from the state that a context of the same model saved for them. Returns false, with

@@ -8,7 +8,6 @@
 #include "kernels/coverage.h"
 #include "kernels/instruction_set.h"
 #include "kernels/weight_buffer.h"
-#include "model/context.h"
 
 namespace surefoot {
 namespace {
@@ -19,7 +18,8 @@ constexpr std::uint64_t bytes_per_token = 1024;
 // A checkpoint holds the part of the cache that each slot has for itself.
 std::uint64_t most_checkpoint_bytes(const std::shared_ptr<const Model>& model, const ContextOptions& options) {
     const auto cache_for = [&](std::size_t slots) {
-        const Context context(model, {.cells = options.cells, .slots = slots, .threads = 1});
+        const Context context(model,
+                              {.cells = options.cells, .slots = slots, .threads = 1, .cache_type = options.cache_type});
         std::uint64_t cache = 0;
         for (const auto& [type, bytes] : llama_get_memory_breakdown(context.handle())) cache += bytes.context;
         return cache;
@@ -44,10 +44,11 @@ Footprint memory_footprint(const llama_context& context) {
     return footprint;
 }
 
-Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells, std::size_t slots) {
+Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells, std::size_t slots,
+                            CacheType cache_type) {
     // Our buffer type takes a weight that has no data only in this scope.
     const kernels::PackingScope packing;
-    const ContextOptions options{.cells = cells, .slots = slots, .threads = 1};
+    const ContextOptions options{.cells = cells, .slots = slots, .threads = 1, .cache_type = cache_type};
     const Context context(model, options);
     Footprint footprint = memory_footprint(*context.handle());
     footprint.batch_invariant = context.batch_invariant();

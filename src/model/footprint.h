@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/context.h"
 #include "model/model.h"
 
 struct llama_context;
@@ -36,6 +37,7 @@ struct Footprint {
 Footprint memory_footprint(const llama_context& context);
 
 // For a context of `cells` tokens. The model was loaded without its weights.
-Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells, std::size_t slots = 1);
+Footprint measure_footprint(const std::shared_ptr<const Model>& model, std::size_t cells, std::size_t slots = 1,
+                            CacheType cache_type = CacheType::F16);
 
 }  // namespace surefoot

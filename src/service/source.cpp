@@ -22,7 +22,7 @@ ModelFacts generation_facts(const std::filesystem::path& file, const ServiceOpti
     // The load warns of a context that is too long, and once is enough.
     const std::size_t cells =
         engine.context > 0 ? std::min(engine.context, model->trained_length() * slots) : cells_for(*model, engine);
-    const Footprint footprint = measure_footprint(model, cells, slots);
+    const Footprint footprint = measure_footprint(model, cells, slots, engine.cache_type);
     ModelFacts facts{.file = file,
                      .file_bytes = std::filesystem::file_size(file),
                      .architecture = model->metadata("general.architecture"),

@@ -62,6 +62,38 @@ TEST(Footprint, CountsTheWeightsAndACacheOfTheGivenSize) {
     EXPECT_GT(footprint.compute, 0U);
 }
 
+TEST(Footprint, CountsAQuantizedCacheInBlocks) {
+    const ScratchFolder folder;
+    const auto model =
+        std::make_shared<const Model>(write_tiny_model(folder.path() / "m.gguf"), ModelOptions{.weights = false});
+    // A block of q8_0 has 32 bytes and a scale of two.
+    EXPECT_EQ(measure_footprint(model, 1024, 1, CacheType::Q8_0).cache, 2U * 2 * 1024 * 34);
+}
+
+TEST(CacheType, IsRefusedByNameForHeadsThatItsBlocksDoNotDivide) {
+    const ScratchFolder folder;
+    const auto model = std::make_shared<const Model>(write_tiny_model(folder.path() / "m.gguf", {.heads = 4}));
+    EXPECT_ERROR(Context(model, {.threads = 1, .cache_type = CacheType::Q8_0}), Unsupported,
+                 "cache_type q8_0 does not suit this model: the width of its heads is no multiple of 32");
+}
+
+TEST(CacheType, AStateLoadsOnlyIntoACacheOfItsOwnType) {
+    const ScratchFolder folder;
+    for (const TinyArchitecture architecture :
+         {TinyArchitecture::Llama, TinyArchitecture::SlidingWindow, TinyArchitecture::Hybrid}) {
+        const auto model =
+            std::make_shared<const Model>(write_tiny_model(folder.path() / "m.gguf", {.architecture = architecture}));
+        Context quantized(model, {.cells = 256, .slots = 2, .threads = 1, .cache_type = CacheType::Q8_0});
+        Context halves(model, {.cells = 256, .slots = 2, .threads = 1});
+        const std::vector<Decoder::Input> batch(20, {.token = tiny_first_byte});
+        ASSERT_TRUE(quantized.forward(batch) && halves.forward(batch));
+        const Tokens tokens(20, tiny_first_byte);
+        EXPECT_FALSE(halves.load(1, tokens, quantized.save(0)));
+        EXPECT_FALSE(quantized.load(1, tokens, halves.save(0)));
+        EXPECT_TRUE(quantized.load(1, tokens, quantized.save(0)));
+    }
+}
+
 TEST(Footprint, LeavesRoomForTheCheckpointsOfEverySlot) {
     const ScratchFolder folder;
     EXPECT_EQ(footprint_of(write_tiny_model(folder.path() / "m.gguf"), 2048).checkpoints, 0U);
