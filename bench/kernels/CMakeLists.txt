@@ -8,3 +8,6 @@ target_link_libraries(step_bench PRIVATE surefoot_model surefoot_kernels deps::l
 
 add_executable(model_bench model_bench.cpp)
 target_link_libraries(model_bench PRIVATE surefoot_model)
+
+add_executable(random_experts random_experts.cpp)
+target_link_libraries(random_experts PRIVATE surefoot_base deps::llama)

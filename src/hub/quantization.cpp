@@ -18,26 +18,16 @@ namespace {
 
 // Those that need no importance matrix.
 constexpr std::array<Quantization, 20> quantizations = {{
-    {"f32", LLAMA_FTYPE_ALL_F32},
-    {"f16", LLAMA_FTYPE_MOSTLY_F16},
-    {"bf16", LLAMA_FTYPE_MOSTLY_BF16},
-    {"q8_0", LLAMA_FTYPE_MOSTLY_Q8_0},
-    {"q6_k", LLAMA_FTYPE_MOSTLY_Q6_K},
-    {"q5_k_m", LLAMA_FTYPE_MOSTLY_Q5_K_M},
-    {"q5_k_s", LLAMA_FTYPE_MOSTLY_Q5_K_S},
-    {"q5_1", LLAMA_FTYPE_MOSTLY_Q5_1},
-    {"q5_0", LLAMA_FTYPE_MOSTLY_Q5_0},
-    {"q4_k_m", LLAMA_FTYPE_MOSTLY_Q4_K_M},
-    {"q4_k_s", LLAMA_FTYPE_MOSTLY_Q4_K_S},
-    {"q4_1", LLAMA_FTYPE_MOSTLY_Q4_1},
-    {"q4_0", LLAMA_FTYPE_MOSTLY_Q4_0},
-    {"iq4_nl", LLAMA_FTYPE_MOSTLY_IQ4_NL},
-    {"iq4_xs", LLAMA_FTYPE_MOSTLY_IQ4_XS},
-    {"mxfp4", LLAMA_FTYPE_MOSTLY_MXFP4_MOE},
-    {"q3_k_l", LLAMA_FTYPE_MOSTLY_Q3_K_L},
-    {"q3_k_m", LLAMA_FTYPE_MOSTLY_Q3_K_M},
-    {"q3_k_s", LLAMA_FTYPE_MOSTLY_Q3_K_S},
-    {"q2_k", LLAMA_FTYPE_MOSTLY_Q2_K},
+    {"f32", LLAMA_FTYPE_ALL_F32},          {"f16", LLAMA_FTYPE_MOSTLY_F16},
+    {"bf16", LLAMA_FTYPE_MOSTLY_BF16},     {"q8_0", LLAMA_FTYPE_MOSTLY_Q8_0},
+    {"q6_k", LLAMA_FTYPE_MOSTLY_Q6_K},     {"q5_k_m", LLAMA_FTYPE_MOSTLY_Q5_K_M},
+    {"q5_k_s", LLAMA_FTYPE_MOSTLY_Q5_K_S}, {"q5_1", LLAMA_FTYPE_MOSTLY_Q5_1},
+    {"q5_0", LLAMA_FTYPE_MOSTLY_Q5_0},     {"q4_k_m", LLAMA_FTYPE_MOSTLY_Q4_K_M},
+    {"q4_k_s", LLAMA_FTYPE_MOSTLY_Q4_K_S}, {"q4_1", LLAMA_FTYPE_MOSTLY_Q4_1},
+    {"q4_0", LLAMA_FTYPE_MOSTLY_Q4_0},     {"iq4_nl", LLAMA_FTYPE_MOSTLY_IQ4_NL},
+    {"iq4_xs", LLAMA_FTYPE_MOSTLY_IQ4_XS}, {"mxfp4", LLAMA_FTYPE_MOSTLY_MXFP4_MOE},
+    {"q3_k_l", LLAMA_FTYPE_MOSTLY_Q3_K_L}, {"q3_k_m", LLAMA_FTYPE_MOSTLY_Q3_K_M},
+    {"q3_k_s", LLAMA_FTYPE_MOSTLY_Q3_K_S}, {"q2_k", LLAMA_FTYPE_MOSTLY_Q2_K},
 }};
 
 void set_type(ggml_tensor& tensor, ggml_type type) {

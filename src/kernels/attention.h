@@ -1,5 +1,5 @@
-// Attention over a cache of 16-bit floats or of Q8_0 blocks. Each key and value is read once for all the tokens of a span and all the query
-// heads that share it, and cells that no token sees are never touched.
+// Attention over a cache of 16-bit floats or of Q8_0 blocks. Each key and value is read once for all the tokens of a
+// span and all the query heads that share it, and cells that no token sees are never touched.
 #pragma once
 
 #include <cstddef>

@@ -31,7 +31,7 @@ struct Workspace {
     // Not in ggml's scratch, which other nodes overwrite between products that have the same input.
     std::vector<ActivationStrip> activations;
     std::vector<OwnRouting> routings;  // each thread makes its own, which is quicker than waiting for one
-    bool started = false;  // a task has run since the last node was marked
+    bool started = false;              // a task has run since the last node was marked
 };
 
 // A product's input: a row for each row of its output.
@@ -176,8 +176,8 @@ private:
     // What decides a product's sorted rows: its input, its choices if any, and the number of its matrices.
     using Sources = std::tuple<const ggml_tensor*, const ggml_tensor*, std::size_t>;
 
-    // ggml skips a node without its flag for computing, and the barrier after it. This one stands in its place on a node
-    // that an earlier node's task computes, for when the graph is used again.
+    // ggml skips a node without its flag for computing, and the barrier after it. This one stands in its place on a
+    // node that an earlier node's task computes, for when the graph is used again.
     static constexpr std::int32_t chained_flag = 1 << 30;
 
     Task& add_task(ggml_tensor& node, Task::Work work) {
@@ -219,13 +219,15 @@ private:
     }
 
     InputRows list_rows(const ggml_tensor& node) {
-        const InputRows rows{workspace_.inputs.size(), static_cast<std::size_t>(ggml_nrows(&node)), extent(*node.src[0], 2), choices_of(node)};
+        const InputRows rows{workspace_.inputs.size(), static_cast<std::size_t>(ggml_nrows(&node)),
+                             extent(*node.src[0], 2), choices_of(node)};
         // A token's experts may all have the same row.
         const ggml_tensor& input = *node.src[1];
         for (std::size_t outer = 0; outer < extent(node, 2) * extent(node, 3); ++outer) {
             const std::byte* first = row_of(input, outer * extent(input, 1));
             for (std::size_t row = 0; row < extent(node, 1); ++row) {
-                workspace_.inputs.push_back(reinterpret_cast<const float*>(first + row % extent(input, 1) * input.nb[1]));
+                workspace_.inputs.push_back(
+                    reinterpret_cast<const float*>(first + row % extent(input, 1) * input.nb[1]));
             }
         }
         return rows;
@@ -250,7 +252,7 @@ private:
     // These describe the graph that is being marked or run.
     std::deque<Task> tasks_;
     std::map<const ggml_tensor*, std::optional<AttentionPlan>> plans_;  // by mask
-    RowChain* chain_ = nullptr;  // that of the last node, if it has one
+    RowChain* chain_ = nullptr;                                         // that of the last node, if it has one
     const ggml_tensor* first_node_ = nullptr;
     Sources quantized_sources_;
     WeightFormat quantized_format_{};

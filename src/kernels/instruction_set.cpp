@@ -25,7 +25,8 @@ namespace {
 // Not every compiler can ask about this by name.
 bool has_avx_vnni() {
     std::array<unsigned, 4> answer{};
-    return __get_cpuid_count(7, 1, answer.data(), &answer[1], &answer[2], &answer[3]) != 0 && (answer[0] & bit_AVXVNNI) != 0;
+    return __get_cpuid_count(7, 1, answer.data(), &answer[1], &answer[2], &answer[3]) != 0 &&
+           (answer[0] & bit_AVXVNNI) != 0;
 }
 
 }  // namespace

@@ -112,7 +112,7 @@ struct AttentionTile {
 // Attention pads rows to this many floats, and sums probabilities in this many lanes, at any vector width.
 constexpr std::size_t lane_group = 16;
 // The keys or values that are converted to floats at a time; they stay in the first-level cache.
-constexpr std::size_t chunk_cells = 64;
+constexpr std::size_t chunk_cells = 32;
 
 constexpr std::size_t padded(std::size_t width) { return (width + lane_group - 1) / lane_group * lane_group; }
 

@@ -59,8 +59,9 @@ Rounding rounding_of(const ggml_tensor& node, const CacheCells& cells) {
         case GGML_OP_GLU: return Rounding::ByWidth;
         default:
             if (is_rotation(node)) return Rounding::ByWidth;
-            return as_quantized_product(node) || as_dense_product(node) || as_attention(node, cells) ? Rounding::Fixed
-                                                                                                  : Rounding::Unknown;
+            return as_quantized_product(node) || as_dense_product(node) || as_attention(node, cells)
+                       ? Rounding::Fixed
+                       : Rounding::Unknown;
     }
 }
 

@@ -31,7 +31,8 @@ std::optional<RowFunction> gate_of(const ggml_tensor& node) {
     constexpr float gelu_factor = 2 * 0.7978845608F;
     switch (ggml_get_glu_op(&node)) {
         case GGML_GLU_OP_SWIGLU: return RowFunction{gate};
-        case GGML_GLU_OP_GEGLU: return RowFunction{.kind = gate, .factor = gelu_factor, .cubic = gelu_factor * 0.044715F};
+        case GGML_GLU_OP_GEGLU:
+            return RowFunction{.kind = gate, .factor = gelu_factor, .cubic = gelu_factor * 0.044715F};
         case GGML_GLU_OP_SWIGLU_OAI:
             return RowFunction{.kind = gate, .factor = parameter(node, 2), .shift = 1, .limit = parameter(node, 3)};
         default: return std::nullopt;
@@ -88,9 +89,8 @@ std::optional<QuantizedMatrix> as_quantized_product(const ggml_tensor& node) {
 std::optional<ExpertChoices> choices_of(const ggml_tensor& product) {
     if (product.op != GGML_OP_MUL_MAT_ID) return std::nullopt;
     const ggml_tensor& ids = *product.src[2];
-    return ExpertChoices{.ids = static_cast<const std::byte*>(ids.data),
-                         .per_token = extent(ids, 0),
-                         .token_stride = ids.nb[1]};
+    return ExpertChoices{
+        .ids = static_cast<const std::byte*>(ids.data), .per_token = extent(ids, 0), .token_stride = ids.nb[1]};
 }
 
 std::optional<QuantizedMatrix> as_packed_lookup(const ggml_tensor& node) {
@@ -118,7 +118,9 @@ std::optional<DenseMatrix> as_dense_product(const ggml_tensor& node) {
 
 std::optional<RowOperation> as_row_operation(const ggml_tensor& node) {
     const std::optional<RowFunction> function = function_of(node);
-    const auto is_floats = [](const ggml_tensor* tensor) { return tensor == nullptr || has_rows_of(*tensor, GGML_TYPE_F32); };
+    const auto is_floats = [](const ggml_tensor* tensor) {
+        return tensor == nullptr || has_rows_of(*tensor, GGML_TYPE_F32);
+    };
     if (!function || !is_floats(&node) || !is_floats(node.src[0]) || !is_floats(node.src[1])) return std::nullopt;
     RowOperation operation{.function = *function, .output = rows_of(node), .left = rows_of(*node.src[0])};
     if (node.src[1] != nullptr) {

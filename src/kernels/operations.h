@@ -16,8 +16,9 @@
 namespace surefoot::kernels {
 
 constexpr bool has_kernel(ggml_op op) {
-    constexpr std::array taken{GGML_OP_MUL_MAT, GGML_OP_MUL_MAT_ID, GGML_OP_GET_ROWS, GGML_OP_FLASH_ATTN_EXT, GGML_OP_ADD,
-                               GGML_OP_ADD_ID, GGML_OP_MUL, GGML_OP_SCALE, GGML_OP_RMS_NORM, GGML_OP_GLU};
+    constexpr std::array taken{GGML_OP_MUL_MAT,  GGML_OP_MUL_MAT_ID, GGML_OP_GET_ROWS, GGML_OP_FLASH_ATTN_EXT,
+                               GGML_OP_ADD,      GGML_OP_ADD_ID,     GGML_OP_MUL,      GGML_OP_SCALE,
+                               GGML_OP_RMS_NORM, GGML_OP_GLU};
     return std::ranges::find(taken, op) != taken.end();
 }
 

@@ -85,20 +85,21 @@ std::size_t scratch_bytes(const QuantizedMatrix& weights, std::size_t threads) {
 
 void multiply(const InstructionSet& set, const QuantizedMatrix& weights, const Routing& routing,
               const ActivationStrip* activations, float* output, void* scratch, const Team& team) {
-    share_panels(routing, weights.panels(), team, [&](const Tile& tile, std::size_t first, std::size_t last, bool more) {
-        const ProductTile product{.weights = weights.expert(tile.matrix),
-                                  .first_panel = first,
-                                  .last_panel = last,
-                                  .next_weights = more ? weights.expert((&tile + 1)->matrix).data : nullptr,
-                                  .activations = activations + tile.first_row * (weights.columns / strip_columns),
-                                  .tokens = tile.rows,
-                                  .output = {output, weights.rows, &routing.places()[tile.first_row]}};
-        if (weights.packed) {
-            set.multiply(product);
-        } else {
-            multiply_unpacked(set, product, aligned(scratch) + team.index * own_scratch_bytes(weights));
-        }
-    });
+    share_panels(
+        routing, weights.panels(), team, [&](const Tile& tile, std::size_t first, std::size_t last, bool more) {
+            const ProductTile product{.weights = weights.expert(tile.matrix),
+                                      .first_panel = first,
+                                      .last_panel = last,
+                                      .next_weights = more ? weights.expert((&tile + 1)->matrix).data : nullptr,
+                                      .activations = activations + tile.first_row * (weights.columns / strip_columns),
+                                      .tokens = tile.rows,
+                                      .output = {output, weights.rows, &routing.places()[tile.first_row]}};
+            if (weights.packed) {
+                set.multiply(product);
+            } else {
+                multiply_unpacked(set, product, aligned(scratch) + team.index * own_scratch_bytes(weights));
+            }
+        });
 }
 
 void multiply(const InstructionSet& set, const DenseMatrix& weights, const Routing& routing, float* output,

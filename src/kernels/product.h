@@ -11,7 +11,9 @@
 namespace surefoot::kernels {
 
 // The room that quantize() and multiply() need.
-constexpr std::size_t strips_for(std::size_t columns, std::size_t rows) { return columns / strip_columns * rows + most_group_tokens; }
+constexpr std::size_t strips_for(std::size_t columns, std::size_t rows) {
+    return columns / strip_columns * rows + most_group_tokens;
+}
 
 // Whether activations that were quantized for one format suit the other.
 bool share_activations(WeightFormat a, WeightFormat b);

@@ -54,7 +54,8 @@ struct Reach {
 bool cross(const Reach& a, const Reach& b, std::size_t slices) {
     const auto end = [slices](const Reach& reach) { return reach.first + (slices - 1) * reach.stride + reach.bytes; };
     if (end(a) <= b.first || end(b) <= a.first) return false;
-    return a.stride != b.stride || std::max(a.first + a.bytes, b.first + b.bytes) - std::min(a.first, b.first) > a.stride;
+    return a.stride != b.stride ||
+           std::max(a.first + a.bytes, b.first + b.bytes) - std::min(a.first, b.first) > a.stride;
 }
 
 }  // namespace
@@ -64,12 +65,12 @@ bool RowChain::can_follow_at_once(const Link& link) const {
     const auto overwrites = [](const Link& writer, const Link& other) {
         const Reach written(writer.operation.output, writer.dimension, true);
         const RowOperation& operation = other.operation;
-        return std::ranges::any_of(
-            std::array{&operation.output, &operation.left, &operation.right, &operation.ids}, [&](const Rows* rows) {
-                const bool named = rows == &operation.right && operation.ids.data != nullptr;
-                const bool own_slices = rows->extents[other.dimension] == other.slices && !named;
-                return cross(written, Reach(*rows, other.dimension, own_slices), other.slices);
-            });
+        return std::ranges::any_of(std::array{&operation.output, &operation.left, &operation.right, &operation.ids},
+                                   [&](const Rows* rows) {
+                                       const bool named = rows == &operation.right && operation.ids.data != nullptr;
+                                       const bool own_slices = rows->extents[other.dimension] == other.slices && !named;
+                                       return cross(written, Reach(*rows, other.dimension, own_slices), other.slices);
+                                   });
     };
     for (auto earlier = links_.rbegin(); earlier != links_.rend(); ++earlier) {
         if (earlier->slices != link.slices) return false;
@@ -92,7 +93,8 @@ void RowChain::run(const InstructionSet& set, const Team& team) const {
         const auto last = std::find_if(first + 1, links_.end(), [](const Link& link) { return link.waits; });
         if (first->waits) team.barrier();
         const std::size_t share = divide_up(first->slices, team.size);
-        for (std::size_t slice = team.index * share; slice < std::min(first->slices, (team.index + 1) * share); ++slice) {
+        for (std::size_t slice = team.index * share; slice < std::min(first->slices, (team.index + 1) * share);
+             ++slice) {
             for (auto link = first; link != last; ++link) {
                 Index from{};
                 Index to = link->operation.output.extents;

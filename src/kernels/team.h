@@ -75,8 +75,8 @@ struct Team {
     }
 
     // Calls work(first, last) on ranges that cover `count` equal items. Each thread gets one long range, which suits
-    // the prefetcher, and the last quarter goes to whichever is free, in pieces of at least `grain` items, which makes up
-    // for a slow core.
+    // the prefetcher, and the last quarter goes to whichever is free, in pieces of at least `grain` items, which makes
+    // up for a slow core.
     template <class Work>
     void parallel_for_ranges(std::size_t count, std::size_t grain, const Work& work) const {
         const std::size_t own = size == 1 ? count : count * 3 / 4 / size;

@@ -126,7 +126,8 @@ public:
         if (!is_packed(weights) || !shape_of(weights, true)) return false;
         const bool placing = weights.data == nullptr;
         // Holding the embeddings here lets a tied output layer be the same tensor.
-        const bool lookup = op->op == GGML_OP_GET_ROWS && (!placing || std::string_view(weights.name) == "token_embd.weight");
+        const bool lookup =
+            op->op == GGML_OP_GET_ROWS && (!placing || std::string_view(weights.name) == "token_embd.weight");
         return (lookup || is_product(*op)) && (!placing || may_pack(*op));
     }
 

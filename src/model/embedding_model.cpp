@@ -17,11 +17,11 @@
 #include "kernels/dispatcher.h"
 #include "kernels/weight_buffer.h"
 #include "model/backend.h"
+#include "model/cleared_buffers.h"
 #include "model/cores.h"
 #include "model/llama_vocabulary.h"
 #include "model/openmp.h"
 #include "model/token_types.h"
-#include "model/cleared_buffers.h"
 #include "model/weights.h"
 
 namespace surefoot {

@@ -28,8 +28,8 @@ enum class Kernels : std::uint8_t {
 
 struct ModelOptions {
     Kernels kernels = Kernels::Auto;
-    std::optional<int> gpu_layers;  // by default, every layer when there is a GPU
-    bool weights = true;            // without them, the model is good only for measure_footprint()
+    std::optional<int> gpu_layers;        // by default, every layer when there is a GPU
+    bool weights = true;                  // without them, the model is good only for measure_footprint()
     std::optional<std::uint64_t> memory;  // the bytes that the weights may take; by default, most of what is available
 };
 

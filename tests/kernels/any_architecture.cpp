@@ -1,5 +1,6 @@
 #include "any_architecture.h"
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -41,6 +42,13 @@ void set_hyperparameters(gguf_context* file, const std::string& architecture, bo
                                                       {"expert_used_count", experts ? 2 : 0},
                                                       {"expert_feed_forward_length", 32}};
     for (const auto& [name, count] : counts) gguf_set_val_u32(file, key(name).c_str(), count);
+    if (architecture == "deepseek2") {
+        const std::map<const char*, std::uint32_t> latent{
+            {"attention.head_count_kv", 1},     {"attention.q_lora_rank", 32},  {"attention.kv_lora_rank", 32},
+            {"attention.key_length", 48},       {"attention.value_length", 32}, {"attention.key_length_mla", 48},
+            {"attention.value_length_mla", 32}, {"rope.dimension_count", 16},   {"expert_shared_count", 1}};
+        for (const auto& [name, count] : latent) gguf_set_val_u32(file, key(name).c_str(), count);
+    }
     gguf_set_val_f32(file, key("attention.layer_norm_epsilon").c_str(), 1e-5F);
     gguf_set_val_f32(file, key("attention.layer_norm_rms_epsilon").c_str(), 1e-5F);
     gguf_set_val_f32(file, key("logit_scale").c_str(), 1);
@@ -77,8 +85,8 @@ std::string write_architecture(const std::filesystem::path& path, const std::str
     const ggml_context_ptr tensors(ggml_init({.mem_size = std::size_t{32} << 20}));
     std::mt19937 random(1);
     for (const auto& [name, shape] : shapes) {
-        const bool matrix =
-            shape[1] > 1 && shape[0] % 32 == 0 && name.find("norm") == std::string::npos && name.ends_with("weight");
+        const bool matrix = shape[1] > 1 && shape[0] % std::max<std::int64_t>(32, ggml_blck_size(type)) == 0 &&
+                            name.find("norm") == std::string::npos && name.ends_with("weight");
         ggml_tensor* tensor =
             ggml_new_tensor(tensors.get(), matrix ? type : GGML_TYPE_F32, GGML_MAX_DIMS, shape.data());
         // A recurrence decays only if its rate is negative.

@@ -10,6 +10,7 @@
 
 #include "kernels/instruction_set.h"
 #include "kernels/simd/float_product.h"
+#include "kernels/simd/prefetcher.h"
 #include "kernels/team.h"
 
 namespace surefoot::kernels::simd {
@@ -91,6 +92,7 @@ private:
         for (std::size_t group = 0; group < count; group += lane_group) {
             for (std::size_t index = 0; index < lane_group; ++index) {
                 const std::byte* key = cell(keys, head, first + group + index);
+                prefetcher.advance(bytes / 2);
                 std::size_t at = 0;
                 for (; at + sizeof(Floats) <= bytes; at += sizeof(Floats))
                     store(copies + index * bytes + at, load<Floats>(key + at));
@@ -98,8 +100,7 @@ private:
                     std::memcpy(copies + index * bytes + at, key + at, 2 * head_width_unit);
             }
             for (std::size_t column = 0; column < keys.width; column += head_width_unit) {
-                prefetcher.step();
-                prefetcher.step();
+                prefetcher.advance(lane_group * head_width_unit);
                 write_columns(copies + 2 * column, bytes, floats + column * chunk_cells + group,
                               [](auto halves, std::size_t vector) { return Isa::widen_halves(halves, vector); });
             }
@@ -120,8 +121,7 @@ private:
                     Isa::store_as_shorts(&copies[index * copy_bytes], key + 2);
                 }
                 for (std::size_t column = 0; column < cache_block_values; column += head_width_unit) {
-                    prefetcher.step();
-                    prefetcher.step();
+                    prefetcher.advance(lane_group * cache_block_bytes * head_width_unit / cache_block_values);
                     write_columns(&copies[2 * column], copy_bytes,
                                   tile_.cells + (block * cache_block_values + column) * chunk_cells + group,
                                   [&](auto codes, std::size_t vector) {
@@ -165,8 +165,7 @@ private:
                                       .output_stride = segment_positions,
                                       .depth = width,
                                       .width = count,
-                                      .resume = false,
-                                      .prefetcher = &prefetcher},
+                                      .resume = false},
                                      rows_);
             }
         }
@@ -256,7 +255,7 @@ private:
             }
             for (std::size_t head = 0; head < tile_.cache_heads; ++head) {
                 for (std::size_t index = 0; index < count; ++index) {
-                    prefetcher.step();
+                    prefetcher.advance(values.head_bytes());
                     const std::byte* value = cell(values, head, first + index);
                     float* floats = tile_.cells + index * width;
                     values.quantized ? widen_blocks(value, values.width, floats) : widen(value, values.width, floats);
@@ -269,8 +268,7 @@ private:
                                       .output_stride = partial,
                                       .depth = count,
                                       .width = width,
-                                      .resume = first != seen_.first,
-                                      .prefetcher = &prefetcher},
+                                      .resume = first != seen_.first},
                                      rows_);
             }
         }

@@ -5,7 +5,6 @@
 #include <array>
 #include <cstddef>
 
-#include "kernels/simd/prefetcher.h"
 #include "kernels/simd/vectors.h"
 
 namespace surefoot::kernels::simd {
@@ -21,7 +20,6 @@ struct FloatProduct {
     std::size_t depth;
     std::size_t width;  // a multiple of the lanes
     bool resume;        // continues the sums that `output` holds
-    Prefetcher* prefetcher;
 };
 
 template <class Isa, std::size_t Rows, std::size_t Vectors>
@@ -40,7 +38,7 @@ SUREFOOT_INLINE void multiply_float_tile(const FloatProduct& product, std::size_
                 product.resume ? load<Floats>(output + row * output_stride + vector * Isa::lanes) : Floats{};
         }
     }
-    const auto accumulate = [&](std::size_t step) __attribute__((always_inline)) {
+    for (std::size_t step = 0; step < product.depth; ++step, right += product.right_stride) {
         SUREFOOT_UNROLL
         for (std::size_t row = 0; row < Rows; ++row) {
             const Floats factor = Isa::splat(left[row * product.left_stride + step]);
@@ -49,17 +47,6 @@ SUREFOOT_INLINE void multiply_float_tile(const FloatProduct& product, std::size_
                 sums[row][vector] = Isa::fma(factor, load<Floats>(right + vector * Isa::lanes), sums[row][vector]);
             }
         }
-        right += product.right_stride;
-    };
-    if (product.prefetcher->done()) {
-        for (std::size_t step = 0; step < product.depth; ++step) accumulate(step);
-    } else {
-        Prefetcher prefetcher = *product.prefetcher;
-        for (std::size_t step = 0; step < product.depth; ++step) {
-            prefetcher.step();
-            accumulate(step);
-        }
-        *product.prefetcher = prefetcher;
     }
     SUREFOOT_UNROLL
     for (std::size_t row = 0; row < Rows; ++row) {

@@ -1,5 +1,5 @@
-// Fetches the next chunk of keys or values one cache line at a time, from inside the loops that work on the present
-// one. A burst of prefetches would stall those loops, and leave the memory idle afterwards.
+// Fetches the next chunk of keys or values at the pace at which the present one is read. A processor stalls on
+// prefetches that come faster than the memory can serve them, or drops them.
 #pragma once
 
 #include <cstddef>
@@ -18,16 +18,16 @@ public:
                                std::size_t count)
         : data_(data), stride_(stride), bytes_(bytes), cell_(cells), last_cell_(cells + count) {}
 
-    SUREFOOT_INLINE bool done() const { return line_ >= end_ && cell_ == last_cell_; }
-
-    SUREFOOT_INLINE void step() {
-        if (line_ >= end_) [[unlikely]] {
-            if (cell_ == last_cell_) return;
-            line_ = data_ + *cell_++ * stride_;
-            end_ = line_ + bytes_;
+    SUREFOOT_INLINE void advance(std::size_t bytes) {
+        for (due_ += bytes; due_ >= cache_line; due_ -= cache_line) {
+            if (line_ >= end_) [[unlikely]] {
+                if (cell_ == last_cell_) break;
+                line_ = data_ + *cell_++ * stride_;
+                end_ = line_ + bytes_;
+            }
+            __builtin_prefetch(line_, 0, 2);
+            line_ += cache_line;
         }
-        __builtin_prefetch(line_, 0, 2);
-        line_ += cache_line;
     }
 
 private:
@@ -38,6 +38,7 @@ private:
     const std::uint32_t* last_cell_ = nullptr;
     const std::byte* line_ = nullptr;
     const std::byte* end_ = nullptr;
+    std::size_t due_ = 0;  // in bytes
 };
 
 }  // namespace surefoot::kernels::simd

@@ -96,7 +96,13 @@ private:
             const std::byte* first = tile.weights.panel(panel);
             const bool jump = panel + streams == tile.last_panel && tile.next_weights != nullptr;
             const std::byte* next = jump ? tile.next_weights : first + streams * panel_bytes;
-            for (auto& stream : sums) std::memset(&stream, 0, divide_up(tokens, Group) * Group * panel_rows * sizeof(float));
+            for (auto& stream : sums)
+                std::memset(&stream, 0, divide_up(tokens, Group) * Group * panel_rows * sizeof(float));
+            for (std::size_t token = 0; token < tokens; ++token) {
+                for (std::size_t row = 0; row < panel_rows; row += cache_line / sizeof(float)) {
+                    __builtin_prefetch(tile.output.of(token) + panel * panel_rows + row, 1);
+                }
+            }
             const ActivationStrip* activations = tile.activations;
             for (std::size_t at = 0; at < panel_bytes; at += panel_block_bytes, activations += block_strips * tokens) {
                 const std::size_t far = at + prefetch_distance;
@@ -178,14 +184,15 @@ private:
         const Floats offset = Isa::splat(token.offsets[part]);
         SUREFOOT_UNROLL
         for (std::size_t vector = 0; vector < vectors; ++vector, sums += Isa::lanes) {
-                        const WeightStrip<Isa>& strip = weights[vector];
+            const WeightStrip<Isa>& strip = weights[vector];
             const Floats dot =
                 to_floats<Isa>(narrow ? Isa::add_pairs(as<typename Isa::Shorts>(dots[vector])) : dots[vector]);
             if constexpr (traits.zero_point != 0) {
                 store(sums, Isa::fma(strip.scales[part], Isa::fma(dot, scale, offset), load<Floats>(sums)));
             } else {
                 const Floats scaled = Isa::in_order(dot * scale);
-                store(sums, Isa::fma(strip.scales[part], scaled, Isa::fma(strip.minimums[part], offset, load<Floats>(sums))));
+                store(sums,
+                      Isa::fma(strip.scales[part], scaled, Isa::fma(strip.minimums[part], offset, load<Floats>(sums))));
             }
         }
     }
@@ -199,7 +206,8 @@ private:
                 continue;
             }
             SUREFOOT_UNROLL
-            for (std::size_t row = 0; row < panel_rows; row += Isa::lanes) store(output + row, load<Floats>(sums + row));
+            for (std::size_t row = 0; row < panel_rows; row += Isa::lanes)
+                store(output + row, load<Floats>(sums + row));
         }
     }
 };
@@ -220,12 +228,24 @@ void quantize(const float* input, std::size_t strips, WeightFormat format, Activ
               std::size_t stride) {
     const int factor = -std::max(traits_of(format).zero_point, 1);
     const bool two_scales = traits_of(format).scales_per_strip == 2;
-    for (std::size_t index = 0; index < strips; ++index) {
-        ActivationStrip& strip = output[index * stride];
-        const auto [scale, first_half, second_half] = Isa::quantize_strip(input + index * strip_columns, strip.codes);
-        strip.scale = scale;
-        strip.offsets = {scale * static_cast<float>(factor * (two_scales ? first_half : first_half + second_half)),
-                         scale * static_cast<float>(factor * second_half)};
+    // Taken one at a time, a strip would wait for its own peak and for the division.
+    std::array<float, Isa::lanes> peaks;
+    std::array<float, Isa::lanes> factors;
+    peaks.fill(1);
+    for (std::size_t first = 0; first < strips; first += Isa::lanes, input += Isa::lanes * strip_columns) {
+        const std::size_t count = std::min(Isa::lanes, strips - first);
+        for (std::size_t index = 0; index < count; ++index)
+            peaks[index] = Isa::strip_peak(input + index * strip_columns);
+        store(factors.data(), 127.0F / load<typename Isa::Floats>(peaks.data()));
+        for (std::size_t index = 0; index < count; ++index, output += stride) {
+            __builtin_prefetch(output + 3, 1);  // for the tokens that follow; stores miss the cache one by one
+            const auto [first_half, second_half] =
+                Isa::round_strip(input + index * strip_columns, factors[index], output->codes);
+            const float scale = output->scale = peaks[index] * (1.0F / 127);
+            output->offsets = {
+                scale * static_cast<float>(factor * (two_scales ? first_half : first_half + second_half)),
+                scale * static_cast<float>(factor * second_half)};
+        }
     }
 }
 

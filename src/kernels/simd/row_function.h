@@ -15,7 +15,9 @@ class RowKernel {
 public:
     static void compute(const RowFunction& function, const float* left, const float* right, std::size_t width,
                         float* output) {
-        const auto map = [&](const auto& each) { transform(left, left, width, output, [&](Floats x, Floats) { return each(x); }); };
+        const auto map = [&](const auto& each) {
+            transform(left, left, width, output, [&](Floats x, Floats) { return each(x); });
+        };
         switch (function.kind) {
             case RowFunction::Kind::Add:
                 return transform(left, right, width, output, [](Floats x, Floats y) { return x + y; });
@@ -28,7 +30,8 @@ public:
                 return map([factor = 1 / __builtin_sqrtf(mean + function.epsilon)](Floats x) { return x * factor; });
             }
             case RowFunction::Kind::Gate:
-                return transform(left, right, width, output, [function](Floats x, Floats y) { return gate(function, x, y); });
+                return transform(left, right, width, output,
+                                 [function](Floats x, Floats y) { return gate(function, x, y); });
         }
     }
 

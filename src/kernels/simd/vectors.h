@@ -19,7 +19,8 @@
 //   transpose_keys(...)         8 columns of 16 cells, from rows to columns of 16-bit numbers
 //   widen_halves(column, v)     vector v of such a column, from 16-bit floats
 //   widen_shorts(column, v)     the same, from signed integers
-//   quantize_strip(...)         32 floats to the codes of an ActivationStrip
+//   strip_peak(p)               the greatest magnitude among 32 floats and the sums of their pairs; above zero
+//   round_strip(p, factor, to)  32 floats, times a factor, to the codes of an ActivationStrip
 #pragma once
 
 #include <cstddef>

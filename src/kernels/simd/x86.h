@@ -20,7 +20,6 @@
 namespace surefoot::kernels::simd {
 
 struct StripSums {
-    float scale;
     int first_half;  // the sum of the first 16 codes
     int second_half;
 };
@@ -85,22 +84,26 @@ struct X86 {
         for (std::size_t i = 0; i < 8; ++i) write(i, a[i]);
     }
 
-    SUREFOOT_INLINE static StripSums quantize_strip(const float* input, std::array<std::int8_t, strip_columns>& codes) {
+    SUREFOOT_INLINE static float strip_peak(const float* input) {
         // Magnitudes are compared as integers, so that a NaN wins and reaches the result through the scale.
         const auto magnitude = [](Floats8 x) -> Bits256 { return as<Bits256>(x) & _mm256_set1_epi32(0x7FFFFFFF); };
-        std::array<Floats8, 4> values;
         __m256i peak = as<__m256i>(_mm256_set1_ps(1e-30F));
         SUREFOOT_UNROLL
         for (std::size_t i = 0; i < 4; ++i) {
-            values[i] = load<Floats8>(input + 8 * i);
-            const Floats8 pairs = values[i] + _mm256_permute_ps(values[i], 0xB1);
-            peak = _mm256_max_epi32(peak, _mm256_max_epi32(magnitude(values[i]), magnitude(pairs)));
+            const auto values = load<Floats8>(input + 8 * i);
+            const Floats8 pairs = values + _mm256_permute_ps(values, 0xB1);
+            peak = _mm256_max_epi32(peak, _mm256_max_epi32(magnitude(values), magnitude(pairs)));
         }
-        peak = _mm256_max_epi32(peak, _mm256_permute2x128_si256(peak, peak, 1));
-        peak = _mm256_max_epi32(peak, _mm256_shuffle_epi32(peak, 0x4E));
-        peak = _mm256_max_epi32(peak, _mm256_shuffle_epi32(peak, 0xB1));
-        const Floats8 factor = 127.0F / as<Floats8>(peak);
-        const auto rounded = [&](std::size_t i) -> Bits256 { return _mm256_cvtps_epi32(values[i] * factor); };
+        __m128i half = _mm_max_epi32(_mm256_castsi256_si128(peak), _mm256_extracti128_si256(peak, 1));
+        half = _mm_max_epi32(half, _mm_shuffle_epi32(half, 0x4E));
+        return _mm_castsi128_ps(_mm_max_epi32(half, _mm_shuffle_epi32(half, 0xB1)))[0];
+    }
+
+    SUREFOOT_INLINE static StripSums round_strip(const float* input, float factor,
+                                                 std::array<std::int8_t, strip_columns>& codes) {
+        const auto rounded = [&](std::size_t i) -> Bits256 {
+            return _mm256_cvtps_epi32(load<Floats8>(input + 8 * i) * factor);
+        };
         const __m256i mixed =
             _mm256_packs_epi16(_mm256_packs_epi32(rounded(0), rounded(1)), _mm256_packs_epi32(rounded(2), rounded(3)));
         const __m256i bytes = _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
@@ -108,8 +111,7 @@ struct X86 {
         // Sums eight bytes at a time, each raised by 128.
         __m256i sums = _mm256_sad_epu8(bytes ^ _mm256_set1_epi8(-128), __m256i{});
         sums += _mm256_shuffle_epi32(sums, 0x4E);
-        return {as<Floats8>(peak)[0] * (1.0F / 127), static_cast<int>(sums[0]) - 16 * 128,
-                static_cast<int>(sums[2]) - 16 * 128};
+        return {static_cast<int>(sums[0]) - 16 * 128, static_cast<int>(sums[2]) - 16 * 128};
     }
 };
 
