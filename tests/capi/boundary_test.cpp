@@ -271,7 +271,7 @@ TEST_F(Loading, OptionsAreHonouredOrRefused) {
 
     EXPECT_FAILURE(load(path, {.chat_template = "{% if"}), "invalid_argument", "chat template");
     EXPECT_FAILURE(load(path, {.draft = "./absent.gguf"}), "not_found", "absent.gguf");
-    EXPECT_FAILURE(load(path, {.flags = 16}), "unsupported", "0x10");
+    EXPECT_FAILURE(load(path, {.flags = 0x4000}), "unsupported", "0x4000");
     EXPECT_FAILURE(load(path, {.context = 1}), "invalid_argument", "context");
     EXPECT_FAILURE(load(path, {.parallel = 65}), "invalid_argument", "parallel");
     EXPECT_FAILURE(load(path, {.spare_slots = 1000}), "invalid_argument", "spare_slots");

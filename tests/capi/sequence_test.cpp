@@ -272,6 +272,21 @@ TEST_F(Snapshots, OneResumesInsideAConstraint) {
     }
 }
 
+TEST_F(Snapshots, OneOfTheOtherCacheTypeIsComputedAgain) {
+    const Engine quantized = load(path, {.flags = SUREFOOT_ENGINE_CACHE_Q8_0});
+    for (const auto& [from, to] :
+         {std::pair<const Engine*, const Engine*>(&engine, &quantized), {&quantized, &engine}}) {
+        const Snapshot snapshot = begun(*from, endless, 200).freeze();
+        Sequence same(*from, snapshot);
+        EXPECT_TRUE(is_computed(same));
+        Sequence other(*to, snapshot);
+        EXPECT_FALSE(is_computed(other));
+        EXPECT_EQ(generate(other, 3).size(), 3U);
+    }
+    EXPECT_FAILURE(load(write({.heads = 4}), {.flags = SUREFOOT_ENGINE_CACHE_Q8_0}), "unsupported",
+                   "the cache type q8_0");
+}
+
 TEST_F(Snapshots, AnotherModelOrTooSmallAContextIsRefused) {
     const Engine replaced = load(path);
     fs::rename(write({.seed = 2}), path);

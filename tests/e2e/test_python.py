@@ -328,6 +328,9 @@ def test_options_choose_the_kernels_the_draft_and_the_device(surefoot, model, ca
     has_kernels = b"none for this CPU" not in subprocess.check_output([surefoot, "--version"])
     assert ("SUREFOOT model buffer" in log_of(gpu_layers=0)) == has_kernels
     assert "SUREFOOT model buffer" not in log_of(kernels="stock")
+    assert "K (q8_0)" in log_of(cache_type="q8_0")
+    with pytest.raises(ValueError, match="cache_type"):
+        sf.Model(model, cache_type="q4_0")
 
     foreign = tmp_path / "foreign.gguf"
     foreign.write_bytes(model.read_bytes().replace(b"<issue_start>", b"<issue_begin>"))
