@@ -1,5 +1,5 @@
-# Declares a target for each pinned dependency: deps::llama, deps::llguidance, deps::json, deps::jinja and
-# deps::httplib. Cargo fetches them all and builds the Rust ones; deps/llama builds llama.cpp.
+# Declares a target for each pinned dependency: deps::llama, deps::llguidance, deps::json, deps::xxhash,
+# deps::jinja and deps::httplib. Cargo fetches them all and builds the Rust ones; deps/llama builds llama.cpp.
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -63,6 +63,7 @@ endfunction()
 surefoot_headers(llama INCLUDE ${SUREFOOT_LLAMA_DIR}/include ${SUREFOOT_LLAMA_DIR}/ggml/include LINK $<LINK_ONLY:llama>)
 surefoot_headers(llguidance INCLUDE ${llguidance_crate} LINK surefoot_archive)
 surefoot_headers(json INCLUDE ${SUREFOOT_LLAMA_DIR}/vendor)
+surefoot_headers(xxhash INCLUDE ${SUREFOOT_LLAMA_DIR}/vendor/hash/xxhash)
 
 # Only the Jinja engine of llama.cpp's common library is needed, which is a tenth of its build time.
 set(common ${SUREFOOT_LLAMA_DIR}/common)

@@ -20,6 +20,7 @@ function(surefoot_licence name)
 endfunction()
 
 surefoot_licence(llama.cpp ${SUREFOOT_LLAMA_DIR}/LICENSE)
+surefoot_licence(xxHash ${SUREFOOT_LLAMA_DIR}/vendor/hash/xxhash/LICENSE)
 
 execute_process(
     COMMAND ${SUREFOOT_CARGO} tree --locked --edges normal,no-proc-macro --prefix none --color never

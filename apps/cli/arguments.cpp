@@ -165,6 +165,17 @@ private:
         command.add_flag("--verbose", model_.verbose, "Show llama.cpp's log")->group("Model");
     }
 
+    void add_disk_cache_flags(CLI::App& command) {
+        CLI::Option* folder =
+            command.add_option("--cache-dir", model_.cache_dir, "Keep computed prompts here, for later processes")
+                ->type_name("FOLDER")
+                ->group("Model");
+        command.add_option("--cache-size", model_.cache_size, "The most that this folder holds (4GB)")
+            ->type_name("SIZE")
+            ->group("Model")
+            ->needs(folder);
+    }
+
     static void add_numbers(CLI::App& command, std::span<const NumberFlag> flags, std::vector<RequestFlag>& given,
                             const char* group) {
         for (std::size_t i = 0; i < flags.size(); ++i)
@@ -246,6 +257,7 @@ private:
             return run_extract(model_, request_, extract_);
         });
         add_model_flags(command);
+        add_disk_cache_flags(command);
         command.add_option("INPUT", extract_.inputs, "Text files, PDFs, folders, or - for standard input")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
         command.add_option("--schema", request_.schema, "The record's JSON Schema, in JSON or YAML")
@@ -274,6 +286,7 @@ private:
             return batch_ ? run_batch(model_, request_, *batch_) : run_prompt(model_, request_, prompt_, raw_);
         });
         add_model_flags(run);
+        add_disk_cache_flags(run);
         run.add_option("PROMPT", prompt_, "The text, or - for standard input; text that is piped in goes before it");
         add_request_flags(run);
         run.add_flag("--raw", raw_, "Continue the prompt, with no chat template")
@@ -292,6 +305,7 @@ private:
     void add_chat() {
         CLI::App& command = add_command(app_, "chat", "Talk with a model", [this] { return chat(model_, request_); });
         add_model_flags(command);
+        add_disk_cache_flags(command);
         add_request_flags(command);
     }
 
@@ -306,6 +320,7 @@ private:
             return run_agent(model_, request_, agent_, prompt_);
         });
         add_model_flags(command);
+        add_disk_cache_flags(command);
         command.add_option("TASK", prompt_, "The text, or - for standard input; without one, it is interactive");
         command.add_option("--agent", agent_.agent, "A named agent, or its Markdown file")->type_name("NAME");
         command.add_option("--resume", agent_.resume, "Go on with a conversation, or with `last`")->type_name("ID");
@@ -363,6 +378,7 @@ private:
         command.add_option("MODEL", serve_.models, std::string(model_help) + "; configured aliases are served too")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
         add_load_flags(command);
+        add_disk_cache_flags(command);
         add_publisher_flag(command);
         const auto not_empty = [](const std::string& value) { return value.empty() ? "it is empty" : ""; };
         command.add_option("--host", serve_.server.host, "The address to listen on (127.0.0.1)")->check(not_empty);

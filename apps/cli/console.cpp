@@ -50,6 +50,8 @@ std::string one_line(std::string_view text, std::size_t characters) {
 
 const Wording& flag_wording() {
     static const Wording wording{{"context", "--ctx"},
+                                 {"cache_dir", "--cache-dir"},
+                                 {"cache_size", "--cache-size"},
                                  {"cache_type", "--cache-type"},
                                  {"gpu_layers", "--gpu-layers"},
                                  {"chat_template", "--chat-template"},

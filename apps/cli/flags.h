@@ -18,6 +18,8 @@ struct ModelFlags {
     int threads = 0;
     std::size_t context = 0;
     std::string cache_type = "f16";
+    std::optional<std::string> cache_dir;
+    std::optional<std::string> cache_size;
     std::optional<int> gpu_layers;
     std::optional<std::string> chat_template;
     std::size_t parallel = 1;

@@ -4,16 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <csignal>
-#include <cstdlib>
 #include <map>
 #include <thread>
 
 #include <fmt/core.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/hub_commands.h"
@@ -61,21 +58,6 @@ private:
         return descriptors;
     }
 };
-
-std::uint64_t memory_of(const std::string& text) {
-    char* end = nullptr;
-    const double count = std::strtod(text.c_str(), &end);
-    std::string unit = lower_case(trim(end));
-    if (unit.ends_with('b')) unit.pop_back();
-    const bool binary = unit.size() == 2 && unit.back() == 'i';
-    if (binary) unit.pop_back();
-    constexpr std::array<std::string_view, 5> units{"", "k", "m", "g", "t"};
-    const auto* power = std::ranges::find(units, unit);
-    const double bytes = count * std::pow(binary ? 1024 : 1000, power - units.begin());
-    if (power == units.end() || !(bytes >= 1 && bytes < 1e18))
-        throw Error::at("--memory", fmt::format("needs a size such as 6GB or 512MiB, not \"{}\"", text));
-    return static_cast<std::uint64_t>(bytes);
-}
 
 // The models of a server, before any is loaded.
 struct Catalogue {
@@ -162,7 +144,7 @@ void report_problems(const Pool& pool, std::size_t required) {
 
 int serve(ServeFlags flags, const Configuration& configuration, const ServedModels& served) {
     PoolOptions pool_options;
-    if (flags.memory) pool_options.memory = memory_of(*flags.memory);
+    if (flags.memory) pool_options.memory = size_of("--memory", *flags.memory);
     flags.server.wording = flag_wording();
     const server::ServerOptions& options = flags.server;
     std::optional<Pool> pool;

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <utility>
 
@@ -14,6 +16,7 @@
 #include "base/text_file.h"
 #include "cli/hub_commands.h"
 #include "constraint/schema_file.h"
+#include "engine/disk/folder.h"
 
 namespace surefoot::cli {
 namespace {
@@ -59,6 +62,12 @@ ServiceOptions service_options_of(const ModelFlags& flags) {
                    .draft_anyway = flags.draft_anyway,
                    .cache_type = flags.cache_type == "q8_0" ? CacheType::Q8_0 : CacheType::F16},
         .locate = locate_model};
+    if (flags.cache_dir) {
+        disk::Options& cache = options.engine.disk_cache.emplace(disk::Options{*flags.cache_dir});
+        if (flags.cache_size) cache.bytes = size_of("--cache-size", *flags.cache_size);
+        const disk::Folder must_be_usable(
+            cache.folder);  // before a model is pulled, and though a server loads it later
+    }
     if (flags.chat_template) {
         options.chat_template = read_text_file(*flags.chat_template);
         if (options.chat_template.empty()) throw Error(ErrorCode::InvalidInput, *flags.chat_template + " is empty");
@@ -77,6 +86,21 @@ double real_of(const std::string& flag, const std::string& text) {
     const double value = std::strtod(text.c_str(), &end);
     if (text.empty() || *end != '\0') throw Error::at(flag, fmt::format("needs a number, not \"{}\"", text));
     return value;
+}
+
+std::uint64_t size_of(const std::string& flag, const std::string& text) {
+    char* end = nullptr;
+    const double count = std::strtod(text.c_str(), &end);
+    std::string unit = lower_case(trim(end));
+    if (unit.ends_with('b')) unit.pop_back();
+    const bool binary = unit.size() == 2 && unit.back() == 'i';
+    if (binary) unit.pop_back();
+    constexpr std::array<std::string_view, 5> units{"", "k", "m", "g", "t"};
+    const auto* power = std::ranges::find(units, unit);
+    const double bytes = count * std::pow(binary ? 1024 : 1000, power - units.begin());
+    if (power == units.end() || !(bytes >= 1 && bytes < 1e18))
+        throw Error::at(flag, fmt::format("needs a size such as 6GB or 512MiB, not \"{}\"", text));
+    return static_cast<std::uint64_t>(bytes);
 }
 
 Number number_of(const std::string& flag, const std::string& text) {

@@ -19,6 +19,8 @@ std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare
 
 double real_of(const std::string& flag, const std::string& text);
 Number number_of(const std::string& flag, const std::string& text);
+// In bytes, from text such as 6GB or 512MiB.
+std::uint64_t size_of(const std::string& flag, const std::string& text);
 LogitBias bias_of(const RequestFlags& flags);
 
 // The options and the system message that the flags stand for, with greedy decoding and a limit on the answer's length

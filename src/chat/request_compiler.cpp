@@ -15,6 +15,7 @@
 #include "chat/evidence.h"
 #include "chat/history.h"
 #include "chat/markup.h"
+#include "chat/preamble.h"
 #include "chat/schema_prompt.h"
 #include "constraint/declared_keys.h"
 #include "constraint/lark.h"
@@ -150,6 +151,7 @@ CompiledRequest RequestCompiler::compile(const ChatRequest& chat) const {
             ? prompt_describing(*terms.rule->schema, tools.shown, context_length_, request.max_tokens, prompt_with)
             : prompt_with("");
     request.prompt.stable_length = chosen.stable_length(request.prompt.tokens);
+    request.prompt.preamble_length = preamble_length(request.prompt.tokens, chat.messages, *vocabulary_);
     terms.thinks = request.reasoning.has_value();
     CompiledRequest compiled{.choices_per_prompt = chat.options.choices,
                              .constrained = terms.rule || tools.any_callable() || tools.limited,

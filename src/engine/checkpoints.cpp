@@ -4,13 +4,19 @@
 
 namespace surefoot {
 
+std::size_t stable_length_of(const Prompt& prompt) {
+    const std::size_t last = prompt.size() - 1;
+    return prompt.stable_length > 0 ? std::min(prompt.stable_length, last) : last;
+}
+
 PromptCheckpoints::PromptCheckpoints(const Request& request, std::size_t cached, std::size_t common) {
-    const std::size_t last = request.prompt.size() - 1;
-    const std::size_t stable = request.prompt.stable_length > 0 ? std::min(request.prompt.stable_length, last) : last;
+    const std::size_t stable = stable_length_of(request.prompt);
     // Where this prompt parted from an earlier one, the next is likely to part too.
     if (common >= cached + worthwhile_prefix && common < stable) lengths_.push_back(common);
     lengths_.push_back(stable);
 }
+
+void PromptCheckpoints::add(std::size_t length) { lengths_.insert(std::ranges::upper_bound(lengths_, length), length); }
 
 std::optional<std::size_t> PromptCheckpoints::next_after(std::size_t length) const {
     const auto next = std::ranges::upper_bound(lengths_, length);

@@ -14,12 +14,16 @@ namespace surefoot {
 // A shared prefix of this many tokens is worth a wait or a checkpoint.
 inline constexpr std::size_t worthwhile_prefix = 32;
 
+// The prompt's stable length, or else all of it but the last token.
+std::size_t stable_length_of(const Prompt& prompt);
+
 // The lengths of a prompt to which later requests are likely to come back.
 class PromptCheckpoints {
 public:
     PromptCheckpoints() = default;
     // The slot holds `cached` tokens of the prompt, and some earlier prompt had `common` in common with it.
     PromptCheckpoints(const Request& request, std::size_t cached, std::size_t common);
+    void add(std::size_t length);
 
     // The first of them above `length`. A chunk must end there.
     std::optional<std::size_t> next_after(std::size_t length) const;

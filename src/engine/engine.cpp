@@ -20,8 +20,10 @@ std::unique_ptr<Speculator> make_speculator(const Decoder& decoder, EngineOption
 Engine::Engine(std::unique_ptr<Decoder> decoder, EngineOptions options)
     : decoder_(std::move(decoder)),
       speculator_(make_speculator(*decoder_, options)),
+      disk_cache_(std::move(options.disk_cache)),
       capacity_(options.parallel + options.queue),
-      scheduler_(*decoder_, speculator_.get(), std::clamp<std::size_t>(options.parallel, 1, decoder_->shape().slots)),
+      scheduler_(*decoder_, speculator_.get(), std::clamp<std::size_t>(options.parallel, 1, decoder_->shape().slots),
+                 disk_cache_.get()),
       thread_([this] { run(); }) {}
 
 Engine::~Engine() {

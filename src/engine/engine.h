@@ -23,6 +23,7 @@ struct EngineOptions {
     bool speculate = true;
     std::unique_ptr<DraftModel> draft_model;
     DrafterFactory extra_drafter;
+    std::shared_ptr<disk::Cache> disk_cache;  // of the decoder that the engine gets; may be null
 };
 
 // Both are called on the engine's thread, and may be empty.
@@ -46,7 +47,7 @@ public:
     Engine(std::unique_ptr<Decoder> decoder, EngineOptions options);
     Engine(const Engine&) = delete;
     Engine& operator=(const Engine&) = delete;
-    // Cancels what still runs.
+    // Cancels what still runs, and waits for the disk cache's writes.
     ~Engine();
 
     // Queues all of the requests or none. Throws Busy when the queue is full, and what Sequence's constructor throws.
@@ -64,6 +65,7 @@ private:
 
     std::unique_ptr<Decoder> decoder_;
     std::unique_ptr<Speculator> speculator_;
+    std::shared_ptr<disk::Cache> disk_cache_;
     std::size_t capacity_;
     Scheduler scheduler_;
 

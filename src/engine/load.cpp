@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
+#include "engine/disk/cache.h"
 #include "speculative/compat.h"
 
 namespace surefoot {
@@ -52,7 +53,8 @@ std::size_t cells_for(const Model& model, const LoadOptions& options) {
     return std::min(options.context, useful);
 }
 
-std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, const LoadOptions& options) {
+std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, const LoadOptions& options,
+                                    std::string_view weights) {
     if (options.draft && !options.speculate) {
         log(LogLevel::Warning, "going on without the draft model, since " + mention("speculate") + " is off");
     }
@@ -63,8 +65,11 @@ std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, c
                                  .slots = options.parallel + options.spare_slots,
                                  .threads = options.threads,
                                  .cache_type = options.cache_type,
+                                 .copies_ranges = options.disk_cache.has_value(),
                                  .clock = options.clock};
-    return std::make_unique<Engine>(std::make_unique<Context>(model, context), std::move(engine));
+    auto decoder = std::make_unique<Context>(model, context);
+    if (options.disk_cache) engine.disk_cache = std::make_shared<disk::Cache>(*decoder, *options.disk_cache, weights);
+    return std::make_unique<Engine>(std::move(decoder), std::move(engine));
 }
 
 }  // namespace surefoot

@@ -5,7 +5,9 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <string_view>
 
+#include "engine/disk/options.h"
 #include "engine/engine.h"
 #include "model/context.h"
 #include "model/model.h"
@@ -21,13 +23,16 @@ struct LoadOptions {
     std::optional<std::filesystem::path> draft;
     bool draft_anyway = false;
     CacheType cache_type = CacheType::F16;  // the draft model's is always F16
+    std::optional<disk::Options> disk_cache;
     const TimeSource* clock = &real_clock();
 };
 
 // The tokens in the cache that load_engine() would make.
 std::size_t cells_for(const Model& model, const LoadOptions& options);
 
-// A draft model that check_compat refuses is left out, with a warning that says why.
-std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, const LoadOptions& options);
+// A draft model that check_compat refuses is left out, with a warning that says why. A disk cache needs `weights`, the
+// disk::weights_identity() of the file from which the model was loaded.
+std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, const LoadOptions& options,
+                                    std::string_view weights = {});
 
 }  // namespace surefoot

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstdlib>
 #include <utility>
 
 #include <fmt/core.h>
@@ -17,11 +16,9 @@ namespace {
 constexpr Slot only_slot = 0;
 constexpr std::size_t first_cells = 512;
 
-// Some models, such as Phi-3, rotate every key otherwise once the cache is longer than they were first trained on. So a
-// cache that may pass that length starts past it.
+// A cache that may pass the model's original length starts past it, so that its keys stay valid as it grows.
 std::size_t least_cells_for(const Model& model, std::size_t context_length) {
-    const std::string key = model.metadata("general.architecture") + ".rope.scaling.original_context_length";
-    const std::size_t original = std::strtoul(model.metadata(key).c_str(), nullptr, 10);
+    const std::size_t original = original_length_of(model);
     return original > 0 && original < context_length ? original + 1 : 0;
 }
 

@@ -5,6 +5,9 @@
 #include <utility>
 #include <vector>
 
+#include "engine/disk/restore.h"
+#include "engine/disk/store.h"
+
 namespace surefoot {
 namespace {
 
@@ -21,8 +24,10 @@ Scheduler::Entry::Entry(Job given, const TimeSource& clock)
     if (job.processor) state.processor = job.processor;
 }
 
-Scheduler::Scheduler(Decoder& decoder, Speculator* speculator, std::size_t parallel)
-    : decoder_(decoder), speculator_(speculator), parallel_(parallel), cache_(decoder) {}
+Scheduler::Scheduler(Decoder& decoder, Speculator* speculator, std::size_t parallel, disk::Cache* disk)
+    : decoder_(decoder), speculator_(speculator), parallel_(parallel), disk_(disk), cache_(decoder) {}
+
+Scheduler::~Scheduler() = default;
 
 void Scheduler::add(Job job) { waiting_.emplace_back(std::move(job), decoder_.clock()); }
 
@@ -32,7 +37,10 @@ void Scheduler::advance() {
         drop_cancelled(waiting_);
         admit();
         std::vector<RunningSequence*> sequences;
-        for (Entry& entry : running_) sequences.push_back(&entry.state);
+        for (Entry& entry : running_) {
+            exchange_with_disk(entry);
+            if (!entry.restore) sequences.push_back(&entry.state);
+        }
         if (!step(decoder_, speculator_, sequences)) evict_or_preempt();
     } catch (...) {
         for (Entry& entry : running_) entry.state.failure = std::current_exception();
@@ -111,10 +119,32 @@ void Scheduler::start(Entry& entry, const PrefixCache::Match& match) {
     state.slot = cache_.acquire(match);
     if (resumes) return;
 
+    entry.common = match.common;
+    begin_prefill(entry);
+    const Request& request = state.sequence.request();
+    if (disk_ != nullptr && request.use_cache)
+        entry.restore = std::make_unique<disk::Restore>(*disk_, request.prompt, state.slot);
+}
+
+// With the tokens that the slot holds now.
+void Scheduler::begin_prefill(Entry& entry) {
+    RunningSequence& state = entry.state;
     const Request& request = state.sequence.request();
     const std::size_t cached = decoder_.tokens(state.slot).size();
     state.timer.count_prompt(request.prompt.size(), cached);
-    if (decoder_.shape().needs_checkpoints) state.checkpoints = PromptCheckpoints(request, cached, match.common);
+    if (decoder_.shape().needs_checkpoints) state.checkpoints = PromptCheckpoints(request, cached, entry.common);
+}
+
+void Scheduler::exchange_with_disk(Entry& entry) {
+    RunningSequence& state = entry.state;
+    if (entry.restore && entry.restore->advance([this] { return cache_.evict(); })) {
+        begin_prefill(entry);
+        entry.store = std::make_unique<disk::Store>(*disk_, state.sequence.request().prompt, entry.restore->found(),
+                                                    state.slot, entry.common);
+        entry.restore.reset();
+        for (const std::size_t length : entry.store->checkpoints()) state.checkpoints.add(length);
+    }
+    if (entry.store) entry.store->advance(state.slot, running_.size() > 1);
 }
 
 // Old prefixes go first. Then the youngest job is preempted, and later recomputes its tokens.
@@ -124,6 +154,7 @@ void Scheduler::evict_or_preempt() {
         throw Error(ErrorCode::ContextOverflow, "the cache has no room for this request; raise " + mention("context"));
     RunningSequence& state = running_.back().state;
     state.aside.wait();
+    running_.back().restore.reset();
     decoder_.truncate(state.slot, 0);
     cache_.release(state.slot);
     state.speculation.reset();
@@ -163,7 +194,10 @@ void Scheduler::retire(Entries& entries, Entries::iterator entry, Update update)
         timings.token_cost = costs.token_ms() / costs.ms(1);
         if (sequence.request().use_cache) speculator_->remember(sequence.tokens().last(timings.predicted_n));
     }
-    if (&entries == &running_) cache_.release(entry->state.slot);
+    if (&entries == &running_) {
+        if (entry->store) entry->store->advance(entry->state.slot, running_.size() > 1);
+        cache_.release(entry->state.slot);
+    }
     const auto deliver = std::move(entry->job.deliver);
     entries.erase(entry);
     deliver(std::move(update));

@@ -17,6 +17,12 @@
 
 namespace surefoot {
 
+namespace disk {
+class Cache;
+class Restore;
+class Store;
+}  // namespace disk
+
 struct Job {
     Sequence sequence;
     std::function<void(std::span<float>, TokenSpan)> processor;  // may be empty
@@ -27,8 +33,12 @@ struct Job {
 
 class Scheduler {
 public:
-    // The speculator may be null. `parallel` is at most the decoder's slots; the other slots only keep prefixes.
-    Scheduler(Decoder& decoder, Speculator* speculator, std::size_t parallel);
+    // The speculator and the disk cache may be null. `parallel` is at most the decoder's slots; the other slots only
+    // keep prefixes.
+    Scheduler(Decoder& decoder, Speculator* speculator, std::size_t parallel, disk::Cache* disk = nullptr);
+    Scheduler(const Scheduler&) = delete;
+    Scheduler& operator=(const Scheduler&) = delete;
+    ~Scheduler();
 
     void add(Job job);
     // One step for all running jobs. Every job gets exactly one last update, whatever fails.
@@ -43,7 +53,10 @@ private:
         Job job;
         RunningSequence state;
         bool started = false;
-        std::size_t overtaken = 0;  // times that a later job was admitted while this one lacked cells
+        std::size_t overtaken = 0;               // times that a later job was admitted while this one lacked cells
+        std::size_t common = 0;                  // the longest prefix that any slot had when it started
+        std::unique_ptr<disk::Restore> restore;  // while there is one, it sits out the steps
+        std::unique_ptr<disk::Store> store;
     };
     using Entries = std::list<Entry>;
 
@@ -54,6 +67,8 @@ private:
     bool awaits_prefix(const Sequence& sequence, const PrefixCache::Match& match) const;
     void send_back(const void* group);
     void start(Entry& entry, const PrefixCache::Match& match);
+    void begin_prefill(Entry& entry);
+    void exchange_with_disk(Entry& entry);
     void evict_or_preempt();
     void report();
     void retire(Entries& entries, Entries::iterator entry, Update update);
@@ -61,6 +76,7 @@ private:
     Decoder& decoder_;
     Speculator* speculator_;
     std::size_t parallel_;
+    disk::Cache* disk_;
     PrefixCache cache_;
     Entries waiting_;
     Entries running_;  // oldest first

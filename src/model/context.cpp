@@ -1,6 +1,7 @@
 #include "model/context.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <limits>
 #include <map>
 #include <new>
@@ -10,8 +11,10 @@
 #include <llama.h>
 
 #include "base/error.h"
+#include "base/folders.h"
 #include "base/text.h"
 #include "kernels/dispatcher.h"
+#include "kernels/instruction_set.h"
 #include "model/backend.h"
 #include "model/cores.h"
 #include "model/openmp.h"
@@ -25,11 +28,22 @@ constexpr llama_state_seq_flags partial_state = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ON
 
 llama_seq_id id_of(Slot slot) { return static_cast<llama_seq_id>(slot); }
 
+// Empties one of llama.cpp's sequences at the end of a scope.
+struct Emptying {
+    Emptying(llama_memory_t given, Slot emptied) : memory(given), slot(emptied) {}
+    Emptying(const Emptying&) = delete;
+    Emptying& operator=(const Emptying&) = delete;
+    ~Emptying() { llama_memory_seq_rm(memory, id_of(slot), -1, -1); }
+
+    llama_memory_t memory;
+    Slot slot;
+};
+
 llama_context_params params_for(const Decoder::Shape& shape, const ContextOptions& options) {
     llama_context_params params = llama_context_default_params();
     params.n_ctx = static_cast<std::uint32_t>(shape.cells);
     params.n_batch = params.n_ubatch = static_cast<std::uint32_t>(shape.batch);
-    params.n_seq_max = static_cast<std::uint32_t>(shape.slots);
+    params.n_seq_max = static_cast<std::uint32_t>(shape.slots + (options.copies_ranges ? 1 : 0));
     params.n_outputs_max = static_cast<std::uint32_t>(shape.outputs);
     params.n_threads = params.n_threads_batch = options.threads;
     params.type_k = params.type_v = options.cache_type == CacheType::Q8_0 ? GGML_TYPE_Q8_0 : GGML_TYPE_F16;
@@ -66,11 +80,12 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
     window_ = static_cast<std::size_t>(std::max(llama_model_n_swa(model_->handle()), 0));
     shape_.slots = options.slots;
     shape_.length = std::min(options.cells, model_->trained_length());
-    shape_.cells = std::max(options.cells, options.slots);
-    shape_.batch = std::min(batch_size, shape_.cells);
-    shape_.outputs = std::min(std::max(least_outputs, 2 * options.slots), shape_.batch);
     shape_.recurrent = llama_model_is_recurrent(model_->handle()) || llama_model_is_hybrid(model_->handle());
     shape_.needs_checkpoints = shape_.recurrent || window_ > 0;
+    if (shape_.needs_checkpoints) options_.copies_ranges = false;
+    shape_.cells = std::max(options.cells, options.slots + (options_.copies_ranges ? 1 : 0));
+    shape_.batch = std::min(batch_size, shape_.cells);
+    shape_.outputs = std::min(std::max(least_outputs, 2 * options.slots), shape_.batch);
 
     if (options_.threads <= 0) options_.threads = usable_cores();
     require_team(options_.threads);
@@ -286,8 +301,9 @@ std::string Context::saved_format(CacheType type) {
                        type == CacheType::Q8_0 ? " q8_0" : "");
 }
 
-std::string Context::save(Slot slot) const {
-    if (tokens(slot).empty()) return {};
+std::string Context::save(Slot slot) const { return tokens(slot).empty() ? std::string() : state_of(slot); }
+
+std::string Context::state_of(Slot slot) const {
     take_backend_errors();
     std::string state(llama_state_seq_get_size(handle_.get(), id_of(slot)), '\0');
     auto* bytes = reinterpret_cast<std::uint8_t*>(state.data());
@@ -317,6 +333,58 @@ bool Context::load(Slot slot, const Context& other) {
     slots_[slot].checkpoints = other.slots_[slot].checkpoints;
     for (Checkpoint& saved : slots_[slot].checkpoints) saved.serial = ++checkpoints_taken_;
     return true;
+}
+
+// llama.cpp copies only whole sequences, so a range passes through one more. Lending cells to it moves no data.
+Slot Context::staging_slot() const {
+    if (!options_.copies_ranges) throw Error(ErrorCode::Internal, "this context cannot copy a range of its cache");
+    return shape_.slots;
+}
+
+std::string Context::save_range(Slot slot, std::size_t begin, std::size_t end) {
+    const Slot staging = staging_slot();
+    if (begin >= end || end > tokens(slot).size())
+        throw Error(ErrorCode::Internal, fmt::format("the slot has no tokens from {} to {}", begin, end));
+    const Emptying staged(llama_get_memory(handle_.get()), staging);
+    llama_memory_seq_cp(staged.memory, id_of(slot), id_of(staging), static_cast<llama_pos>(begin),
+                        static_cast<llama_pos>(end));
+    return state_of(staging);
+}
+
+bool Context::load_range(Slot slot, TokenSpan tokens, std::string_view state) {
+    const llama_seq_id staging = id_of(staging_slot());
+    Tokens& own = slots_.at(slot).tokens;
+    if (tokens.size() <= own.size()) return true;
+    const auto held = static_cast<llama_pos>(own.size());
+    const auto end = static_cast<llama_pos>(tokens.size());
+    const Emptying staged(llama_get_memory(handle_.get()), staging_slot());
+    const auto* bytes = reinterpret_cast<const std::uint8_t*>(state.data());
+    if (tokens.size() > shape_.length || state.empty() ||
+        llama_state_seq_set_data(handle_.get(), bytes, state.size(), staging) != state.size() ||
+        llama_memory_seq_pos_min(staged.memory, staging) > held ||
+        llama_memory_seq_pos_max(staged.memory, staging) < end - 1)
+        return false;
+    own.insert(own.end(), tokens.begin() + held, tokens.end());
+    llama_memory_seq_cp(staged.memory, staging, id_of(slot), held, end);
+    return true;
+}
+
+std::string Context::state_key() const {
+    const kernels::InstructionSet* set = model_->instruction_set();
+    const std::size_t original = original_length_of(*model_);
+    std::string key =
+        fmt::format("{}\n{}\nkernels {}, GPU layers {}, long rotation {}\n", saved_format(options_.cache_type),
+                    describe_backend(), set != nullptr ? set->name : "stock", model_->options().gpu_layers.value_or(-1),
+                    original > 0 && llama_n_ctx_seq(handle_.get()) > original);
+    for (const char* variable :
+         {"LLAMA_ATTN_ROT_DISABLE", "GGML_CPU_DISABLE_FUSION", "GGML_CPU_TILED_MM", "GGML_CPU_TILED_MM_FORCE"})
+        key += first_of({variable}) + "\n";
+    return key;
+}
+
+std::size_t original_length_of(const Model& model) {
+    const std::string key = model.metadata("general.architecture") + ".rope.scaling.original_context_length";
+    return std::strtoul(model.metadata(key).c_str(), nullptr, 10);
 }
 
 }  // namespace surefoot

@@ -28,10 +28,15 @@ struct ContextOptions {
     std::size_t slots = 1;
     int threads = 0;  // zero means usable_cores()
     CacheType cache_type = CacheType::F16;
+    bool copies_ranges = false;  // allows save_range() and load_range(), on a model that needs no checkpoints
     // For all checkpoints together, besides the newest of each slot. Past it, the oldest go.
     std::size_t checkpoint_bytes = std::size_t{1} << 30;
     const TimeSource* clock = &real_clock();
 };
+
+// Some models, such as Phi-3, rotate every key otherwise once the cache is longer than they were first trained on. This
+// is that length, or zero.
+std::size_t original_length_of(const Model& model);
 
 class Context final : public Decoder {
 public:
@@ -65,6 +70,14 @@ public:
     // The same straight from another context, with the slot's checkpoints.
     bool load(Slot slot, const Context& other);
 
+    // The state of the slot's tokens from `begin` to `end`.
+    std::string save_range(Slot slot, std::size_t begin, std::size_t end);
+    // Extends the slot, which holds a prefix of `tokens`, to all of them. `state` is from save_range(), and has those
+    // that it lacks. Returns false, with the slot as it was, if the state does not fit.
+    bool load_range(Slot slot, TokenSpan tokens, std::string_view state);
+    // What decides the bits of a state, besides the tokens, the weights and the build.
+    std::string state_key() const;
+
     llama_context* handle() const { return handle_.get(); }
 
 private:
@@ -81,6 +94,8 @@ private:
         std::vector<Checkpoint> checkpoints;  // by rising length
     };
 
+    std::string state_of(Slot slot) const;
+    Slot staging_slot() const;
     void check(std::span<const Input> batch) const;
     bool can_cut(Slot slot, std::size_t length) const;
     const Checkpoint* latest_checkpoint(Slot slot, std::size_t length) const;

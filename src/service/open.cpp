@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "chat/jinja.h"
+#include "engine/disk/identity.h"
 #include "hub/ollama.h"
 #include "service/embedder.h"
 
@@ -20,9 +21,15 @@ OpenedService open_service(ServiceOptions options) {
     if (options.draft) options.engine.draft = options.locate(*options.draft);
     const std::optional<hub::OllamaModel> ollama = hub::find_ollama_model(options.name);
     if (ollama) hub::warn_of_unused(*ollama);
+    const std::string weights = options.engine.disk_cache ? disk::weights_identity(file) : "";
     auto model = std::make_shared<const Model>(file, options.model, [&](float part) {
         if (options.loading) options.loading(file, part);
     });
+    if (options.engine.disk_cache && disk::weights_identity(file) != weights) {
+        log(LogLevel::Warning,
+            "going on without " + mention("cache_dir") + ", since the model's file changed while it was loaded");
+        options.engine.disk_cache.reset();
+    }
     if (templates.chat.empty()) {
         templates = {model->metadata("tokenizer.chat_template"), model->metadata("tokenizer.chat_template.tool_use")};
     }
@@ -31,8 +38,8 @@ OpenedService open_service(ServiceOptions options) {
                                    mention("chat_template"));
     }
     const std::string name = options.alias.empty() ? public_name(options.name, file) : options.alias;
-    auto service =
-        std::make_unique<Service>(load_engine(model, options.engine), name, templates, ollama ? ollama->system : "");
+    auto service = std::make_unique<Service>(load_engine(model, options.engine, weights), name, templates,
+                                             ollama ? ollama->system : "");
     return {std::move(service), std::move(model), file};
 }
 

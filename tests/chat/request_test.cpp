@@ -34,6 +34,17 @@ TEST(Request, EachOptionReachesTheEngine) {
     EXPECT_NE(parse("{}").sampling.sampler.seed, parse("{}").sampling.sampler.seed);
 }
 
+TEST(Request, ThePreambleEndsBeforeTheUsersFirstWords) {
+    for (const std::string question : {"Why?", "brief", "  Who is it?"}) {
+        const Prompt prompt =
+            parse(R"({"messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": ")" +
+                  question + R"("}, {"role": "assistant", "content": "So."}, {"role": "user", "content": "And?"}]})")
+                .prompt;
+        const std::string preamble = chat_vocabulary()->decode(TokenSpan(prompt.tokens).first(prompt.preamble_length));
+        EXPECT_TRUE(contains(preamble, "Be brief.") && trim(preamble).ends_with("user")) << preamble;
+    }
+}
+
 TEST(Request, ASeedIsAnyWholeNumberAndMinusOneIsRandom) {
     const auto seed_of = [](const std::string& text) {
         return parse(R"({"seed": )" + text + "}").sampling.sampler.seed;
