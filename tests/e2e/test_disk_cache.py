@@ -144,7 +144,7 @@ def test_a_kill_during_a_write_harms_nothing(write_tiny_model, folder, tmp_path,
 
 
 def test_a_write_that_fails_only_warns(tiny, folder, start):
-    process = start(tiny, body_of("Why?"), "--cache-dir", folder, launcher=["prlimit", "--fsize=1000"])
+    process = start(tiny, body_of("Why?"), "--cache-dir", folder, launcher=["prlimit", "--fsize=100"])
     output, errors = process.communicate(timeout=600)
     assert "response" in json.loads(output)
     assert process.returncode == 0

@@ -50,7 +50,7 @@ Folder::Folder(const std::filesystem::path& path) {
     if (found.st_uid != geteuid())
         throw refusal(ErrorCode::InvalidInput, "it belongs to another user; name a folder of your own, or a new one");
     if ((found.st_mode & (S_IWGRP | S_IWOTH)) != 0)
-        throw refusal(ErrorCode::InvalidInput, "others can write to it; run `chmod 700` on it, or name a new folder");
+        throw refusal(ErrorCode::InvalidInput, "others can write to it; name a new folder, or a private one");
     if (faccessat(descriptor_.get(), ".", W_OK | X_OK, 0) != 0)
         throw refusal(ErrorCode::Io, std::generic_category().message(errno));
 }
