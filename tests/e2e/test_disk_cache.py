@@ -1,5 +1,6 @@
 """`--cache-dir`, from one process to the next."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -43,6 +44,18 @@ def start(surefoot, tmp_path):
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     return started
+
+
+@contextlib.contextmanager
+def locked(folder):
+    """Holds the lock that writers take."""
+    folder.mkdir(0o700)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 def finish(process):
@@ -113,34 +126,27 @@ def test_processes_keep_to_the_limit_together(tiny, folder, start):
 
 
 def test_a_writer_that_waits_for_the_disk_holds_up_no_request(surefoot, tiny, folder):
-    folder.mkdir(0o700)
-    lock = os.open(folder, os.O_RDONLY)
-    fcntl.flock(lock, fcntl.LOCK_EX)
-    with serve(surefoot, tiny, "--cache-dir", folder) as server:
+    with locked(folder) as descriptor, serve(surefoot, tiny, "--cache-dir", folder) as server:
         server.chat(**body_of("Why?"))
         assert not list(folder.iterdir())
-        os.close(lock)
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
         wait_until(lambda: list(folder.glob("*.prefix")))
 
 
-def test_a_kill_during_a_write_harms_nothing(write_tiny_model, folder, tmp_path, start, ask):
-    wide = write_tiny_model(tmp_path / "wide.gguf", width=256, layers=8)
-    folder.mkdir(0o700)
-    for attempt in range(100):
-        body = body_of("Why?", f"{attempt} {RULES}")
-        with start(wide, body, "--cache-dir", folder) as process:
-            while process.poll() is None and not any(name.endswith(".partial") for name in os.listdir(folder)):
-                pass
-            process.kill()
-        if list(folder.glob("*.partial")):
-            break
-    assert list(folder.glob("*.partial")), "no kill came during a write"
-    expected = ask(wide, body)[2]
-    assert ask(wide, body, "--cache-dir", folder)[2] == expected
+def test_a_kill_during_a_write_harms_nothing(tiny, folder, start, ask):
+    body = body_of("Why?")
+    with locked(folder) as descriptor, start(tiny, body, "--cache-dir", folder) as process:
+        # Linux then sends it SIGKILL as soon as it has written the first bytes of a file there.
+        fcntl.fcntl(descriptor, fcntl.F_SETOWN, process.pid)
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(descriptor, fcntl.F_NOTIFY, fcntl.DN_MODIFY)
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        assert process.wait() == -signal.SIGKILL
+    assert [path.suffix for path in folder.iterdir()] == [".partial"]
+    _, length, expected = ask(tiny, body)
+    assert ask(tiny, body, "--cache-dir", folder) == (0, length, expected)
     assert not list(folder.glob("*.partial"))
-    cached, _, answer = ask(wide, body, "--cache-dir", folder)
-    assert cached > 200
-    assert answer == expected
+    assert ask(tiny, body, "--cache-dir", folder) == (length - 1, 1, expected)
 
 
 def test_a_write_that_fails_only_warns(tiny, folder, start):

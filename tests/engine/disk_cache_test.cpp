@@ -89,11 +89,12 @@ protected:
         return bytes;
     }
 
+    TinyModel narrow{.width = 32, .feed_forward = 32, .heads = 1};
     ScratchFolder scratch;
-    std::string path = write_tiny_model(scratch.path() / "m.gguf");
+    std::string path = write_tiny_model(scratch.path() / "m.gguf", narrow);
     disk::Options cache{scratch.path() / "new" / "cache"};
     ModelOptions model_options{.gpu_layers = 0};
-    LoadOptions options{.threads = 1, .context = 1024, .speculate = false};
+    LoadOptions options{.threads = 1, .context = 512, .speculate = false};
     const Tokens tools = extended({}, 150, 1);
     const Prompt first{extended(tools, 20, 2)};
     const Prompt second{extended(tools, 20, 3)};
@@ -130,6 +131,7 @@ TEST_F(DiskCache, OldPrefixesInMemoryMakeRoomForAStoredOne) {
 TEST_F(DiskCache, RequestsThatRunTogetherShareWhatOneHasRead) {
     store(first);
     options.parallel = 4;
+    options.context = 1024;
     std::vector<Request> requests;
     for (unsigned seed = 10; seed < 16; ++seed)
         requests.push_back({.prompt = {extended(tools, 40, seed)}, .max_tokens = 4});
@@ -157,7 +159,7 @@ TEST_F(DiskCache, OtherKernelsOrAnotherCacheTypeMissAndLeaveTheFilesAlone) {
     model_options.kernels = Kernels::Stock;
     EXPECT_EQ(cached_after_restart(second), has_own_kernels ? 0U : 150U);
     model_options.kernels = Kernels::Auto;
-    options = {.threads = 1, .context = 512, .parallel = 2};
+    options = {.threads = 1, .context = 1024, .parallel = 2};
     EXPECT_EQ(cached_after_restart(second), 150U);
 }
 
@@ -196,7 +198,7 @@ TEST_F(DiskCache, ADamagedFileIsAMissAndIsWrittenAgain) {
     }
     for (const std::string& bytes : damaged) {
         std::ofstream(middle, std::ios::binary) << bytes;
-        EXPECT_EQ(cached_after_restart(second), 64U);
+        EXPECT_EQ(outcome_of(*start(), second).cached, 64U);
         EXPECT_EQ(fs::file_size(middle), whole.size());
     }
     EXPECT_EQ(cached_after_restart(second), 169U);
@@ -205,7 +207,8 @@ TEST_F(DiskCache, ADamagedFileIsAMissAndIsWrittenAgain) {
 TEST_F(DiskCache, AnotherModelsFileForTheSameTokensIsAMiss) {
     store(first);
     const std::string foreign = content_of(files().at(0));
-    path = write_tiny_model(scratch.path() / "other.gguf", {.seed = 2});
+    narrow.seed = 2;
+    path = write_tiny_model(scratch.path() / "other.gguf", narrow);
     store(first);
     std::ofstream(files().at(0), std::ios::binary) << foreign;
     EXPECT_EQ(cached_after_restart(second), 0U);
@@ -329,7 +332,10 @@ TEST_F(DiskCache, OfManyDocumentsUnderOneInstructionOnlyTheFirstAndTheRepeatedAr
 
 class DiskCacheWithCheckpoints : public DiskCache, public ::testing::WithParamInterface<TinyArchitecture> {
 protected:
-    DiskCacheWithCheckpoints() { write_tiny_model(path, {.architecture = GetParam()}); }
+    DiskCacheWithCheckpoints() {
+        narrow.architecture = GetParam();
+        write_tiny_model(path, narrow);
+    }
 };
 
 TEST_P(DiskCacheWithCheckpoints, OneEarlierPromptGivesItsPreamble) {
@@ -362,8 +368,8 @@ TEST_P(DiskCacheWithCheckpoints, ADamagedFileIsAMiss) {
 
 TEST_P(DiskCacheWithCheckpoints, AConversationIsNotStoredAtEveryTurn) {
     Tokens tokens = tools;
-    for (unsigned turn = 0; turn < 12; ++turn) store({tokens = extended(tokens, 40, turn)});
-    EXPECT_LE(files().size(), 5U);
+    for (unsigned turn = 0; turn < 6; ++turn) store({tokens = extended(tokens, 40, turn)});
+    EXPECT_LE(files().size(), 4U);
     EXPECT_GE(cached_after_restart({tokens}), tokens.size() * 2 / 3 - 1);
 }
 

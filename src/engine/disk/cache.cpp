@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::size_t most_branch_points = 4096;
 
-const std::filesystem::path& usable(const std::filesystem::path& path) {
+std::filesystem::path usable(std::filesystem::path path) {
     const Folder checked(path);
     return path;
 }
