@@ -303,6 +303,7 @@ TEST_F(DiskCache, AFolderThatBecomesUnusableOnlyWarns) {
 }
 
 TEST_F(DiskCache, AConversationWritesOnlyItsNewTokens) {
+    options.context = 1024;
     Tokens tokens = extended({}, 129, 1);
     store({tokens});
     const std::uintmax_t two_blocks = stored_bytes();
