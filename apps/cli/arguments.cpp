@@ -153,7 +153,8 @@ private:
         command.add_flag("--draft-anyway", model_.draft_anyway, "Run a pair that `compat` refuses")
             ->group("Model")
             ->needs(draft);
-        add("--speculate", model_.speculate, "off generates one token a step")->check(CLI::IsMember({"auto", "off"}));
+        add("--speculate", model_.speculate, "off generates one token a step; chain drafts no branches")
+            ->check(CLI::IsMember({"auto", "chain", "off"}));
         add("--kernels", model_.kernels, "stock uses llama.cpp's own")->check(CLI::IsMember({"auto", "stock"}));
         add("--threads", model_.threads, "By default, every physical core")->check(CLI::Range(1, 512));
         add("--ctx", model_.context, "Tokens in the cache, for all requests together")->check(CLI::Range(2, 1 << 30));
@@ -232,10 +233,10 @@ private:
     }
 
     void add_store_commands() {
-        add_command(app_, "pull", "Download or import a model, and print its path",
-                    [this] { return pull(model_.model); })
-            .add_option("MODEL", model_.model, model_help)
-            ->required();
+        CLI::App& pulling = add_command(app_, "pull", "Download or import a model, and print its path",
+                                        [this] { return pull(model_.model, !no_warm_up_); });
+        pulling.add_option("MODEL", model_.model, model_help)->required();
+        pulling.add_flag("--no-warm-up", no_warm_up_, "Do not run the model for up to 40 s to prepare its drafts");
         CLI::App& models = add_command(app_, "models", "List the stored models, and Ollama's", list_models);
         add_command(models, "rm", "Remove a stored model", [this] { return remove_model(model_.model); })
             .add_option("MODEL", model_.model, "As `models` lists it")
@@ -447,6 +448,7 @@ private:
     std::span<const char* const> arguments_;
     std::string program_;
     ModelFlags model_;
+    bool no_warm_up_ = false;
     RequestFlags request_;
     ExtractFlags extract_;
     AgentFlags agent_;

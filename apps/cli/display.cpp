@@ -35,7 +35,7 @@ private:
         int colour;
     };
     static constexpr std::array<Style, origin_count> styles{
-        {{"sampled", 39}, {"forced", 34}, {"history", 32}, {"grammar", 36}, {"draft model", 35}}};
+        {{"sampled", 39}, {"forced", 34}, {"history", 32}, {"grammar", 36}, {"draft model", 35}, {"recycled", 33}}};
 
     std::string paint(Origin origin, const std::string& text) const {
         const Style& style = styles.at(static_cast<std::size_t>(origin));

@@ -10,6 +10,8 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "base/stopwatch.h"
 #include "cli/console.h"
 #include "cli/progress_bar.h"
 #include "hub/hub.h"
@@ -17,6 +19,7 @@
 #include "hub/settings.h"
 #include "hub/store.h"
 #include "model/model.h"
+#include "service/warm_up.h"
 
 namespace surefoot::cli {
 namespace {
@@ -33,20 +36,48 @@ hub::ModelName stored_name(const hub::Store& store, const std::string& model) {
                 model + " is not in the store, so it is left alone; `surefoot models` lists what is");
 }
 
-}  // namespace
+// A command that had to pull its model may take this much longer, to fill the warm start.
+constexpr double warm_up_share = 0.1;
+constexpr double least_warm_up_ms = 2000;
 
-std::string locate_model(const std::string& model) {
+bool shows_progress() { return !hub::is_switched_on("HF_HUB_DISABLE_PROGRESS_BARS"); }
+
+std::string resolve_with_progress(const std::string& model) {
     // Past `ulimit -f`, a write should fail with a message and not end the process.
     std::signal(SIGXFSZ, SIG_IGN);
-    if (hub::is_switched_on("HF_HUB_DISABLE_PROGRESS_BARS")) return resolve_model(model);
+    if (!shows_progress()) return resolve_model(model);
     ProgressBar bar;
     return resolve_model(model, [&](const PullProgress& progress) { bar.show(progress); });
 }
 
-int pull(const std::string& model) {
-    const std::string path = locate_model(model);
+// The model is whole without it, so a failure is left for the command that runs the model to explain.
+void try_to_warm_up(const std::string& model, const std::string& path, double most_ms) {
+    if (hub::find_ollama_model(model)) return;
+    ProgressBar bar(ProgressBar::Unit::Percent);
+    try {
+        warm_up(path, most_ms, [&](float part) {
+            if (shows_progress()) bar.show({"preparing drafts", "", static_cast<std::uint64_t>(100 * part), 100});
+        });
+    } catch (const Error& error) {
+        log(LogLevel::Debug, std::string("no warm start: ") + error.what());
+    }
+}
+
+}  // namespace
+
+std::string locate_model(const std::string& model) {
+    const Stopwatch watch;
+    std::string path = resolve_with_progress(model);
+    const double spare_ms = std::min(warm_up_share * watch.ms(), full_warm_up_ms);
+    if (spare_ms >= least_warm_up_ms) try_to_warm_up(model, path, spare_ms);
+    return path;
+}
+
+int pull(const std::string& model, bool warms_up) {
+    const std::string path = resolve_with_progress(model);
     // Nothing has looked inside a file that the user named.
     if (path == model) describe_model(path);
+    if (warms_up) try_to_warm_up(model, path, full_warm_up_ms);
     fmt::print("{}\n", path);
     return 0;
 }

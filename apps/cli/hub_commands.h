@@ -5,8 +5,8 @@
 
 namespace surefoot::cli {
 
-// `surefoot pull`: prints the GGUF's path.
-int pull(const std::string& model);
+// `surefoot pull`: prints the GGUF's path, after filling the model's warm start if asked to.
+int pull(const std::string& model, bool warms_up);
 
 // `surefoot models`
 int list_models();

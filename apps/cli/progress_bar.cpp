@@ -68,7 +68,8 @@ std::string ProgressBar::figures(const PullProgress& progress, Clock::time_point
         const std::string filled(bar_width * std::min(progress.done, progress.total) / progress.total, '#');
         text += fmt::format("[{:<{}}] ", filled, bar_width);
     }
-    text += fmt::format("{} of {}", spell(progress.done), spell(progress.total));
+    text += unit_ == Unit::Percent ? fmt::format("{}%", progress.done)
+                                   : fmt::format("{} of {}", spell(progress.done), spell(progress.total));
     const double seconds = std::chrono::duration<double>(now - stage_start_).count();
     if (seconds >= 1 && progress.done > done_at_start_) {
         const double rate = static_cast<double>(progress.done - done_at_start_) / seconds;

@@ -12,7 +12,7 @@ namespace surefoot::cli {
 
 class ProgressBar {
 public:
-    enum class Unit : std::uint8_t { Bytes, Documents };
+    enum class Unit : std::uint8_t { Bytes, Documents, Percent };
 
     explicit ProgressBar(Unit unit = Unit::Bytes);
     ProgressBar(const ProgressBar&) = delete;

@@ -59,6 +59,7 @@ ServiceOptions service_options_of(const ModelFlags& flags) {
                    .context = flags.context,
                    .parallel = flags.parallel,
                    .speculate = flags.speculate != "off",
+                   .trees = flags.speculate != "chain",
                    .draft_anyway = flags.draft_anyway,
                    .cache_type = flags.cache_type == "q8_0" ? CacheType::Q8_0 : CacheType::F16},
         .locate = locate_model};

@@ -1,2 +1,5 @@
 add_executable(drafting_bench drafting_bench.cpp)
 target_link_libraries(drafting_bench PRIVATE surefoot_speculative)
+
+add_executable(replay_bench replay_bench.cpp)
+target_link_libraries(replay_bench PRIVATE surefoot_protocol)

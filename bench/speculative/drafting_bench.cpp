@@ -25,7 +25,7 @@ Tokens babble(std::size_t count, std::mt19937& random) {
 // Half of the history is the prompt and half is earlier answers.
 double microseconds_a_step(const Context& context, std::size_t history) {
     std::mt19937 random(1);
-    Speculator speculator(context, nullptr, nullptr);
+    Speculator speculator(context);
     speculator.remember(babble(history / 2, random));
     Tokens tokens = babble(history / 2, random);
     const Sampling sampling;

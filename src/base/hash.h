@@ -13,4 +13,11 @@ constexpr std::uint64_t mix(std::uint64_t value) {
     return value ^ (value >> 31);
 }
 
+template <class Integers>
+constexpr std::uint64_t hash_of(const Integers& values) {
+    std::uint64_t hash = 0;
+    for (const auto value : values) hash = mix(hash + static_cast<std::uint64_t>(value));
+    return hash;
+}
+
 }  // namespace surefoot

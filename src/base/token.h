@@ -49,4 +49,13 @@ private:
     std::vector<std::uint32_t> words_;
 };
 
+// At most the last `count` tokens of one run followed by another.
+inline Tokens joined_ending(TokenSpan first, TokenSpan second, std::size_t count) {
+    second = second.last(std::min(second.size(), count));
+    first = first.last(std::min(first.size(), count - second.size()));
+    Tokens ending(first.begin(), first.end());
+    ending.insert(ending.end(), second.begin(), second.end());
+    return ending;
+}
+
 }  // namespace surefoot

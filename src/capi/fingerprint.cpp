@@ -1,17 +1,15 @@
 #include "capi/fingerprint.h"
 
-#include <fmt/core.h>
+#include <vector>
 
 #include "hub/checksum.h"
+#include "model/split.h"
 
 namespace surefoot::capi {
 
 Fingerprint::Fingerprint(const std::filesystem::path& file, std::size_t parts) {
-    files_.emplace_back(file, hub::File::Access::Read);
-    const std::string stem = file.string().substr(0, file.string().rfind("-00001-of-"));
-    for (std::size_t part = 2; part <= parts; ++part) {
-        files_.emplace_back(fmt::format("{}-{:05}-of-{:05}.gguf", stem, part, parts), hub::File::Access::Read);
-    }
+    for (const std::filesystem::path& part : parts > 1 ? parts_of(file) : std::vector{file})
+        files_.emplace_back(part, hub::File::Access::Read);
 }
 
 const std::string& Fingerprint::digest() const {

@@ -135,16 +135,22 @@ void Guide::advance(Token token) {
         return;
     }
     if (matched_ > here().spoken) matcher_at(here().spoken);
-    places_.resize(at_ + 1);
+    for (; places_.size() > at_ + 1; places_.pop_back()) {
+        const std::pair key(places_[places_.size() - 2].serial, places_.back().token);
+        if (grammar_) left_.insert_or_assign(key, std::move(places_.back()));
+    }
     text_.resize(here().bytes);
     marked_.resize(here().bytes);
     answer_tokens_.resize(here().spoken);
 
     Place place = here();
     place.token = token;
-    place.examined = false;
-    place.mask.reset();
-    place.forced.reset();
+    const auto left = left_.find({here().serial, token});
+    const Place known = left != left_.end() ? left->second : Place{.serial = ++serials_};
+    place.serial = known.serial;
+    place.examined = known.examined;
+    place.mask = known.mask;
+    place.forced = known.forced;
     // A control token is text only as a marker, or where a grammar asked for it.
     const std::string& piece = vocabulary_->piece(token);
     const bool asked_for = grammar_ && place.phase != Phase::Thinking;
@@ -262,6 +268,7 @@ Matcher& Guide::matcher_at(std::size_t spoken) {
 
 void Guide::look_ahead(const std::function<void()>& walk) {
     const std::size_t start = at_;
+    left_.clear();
     set_patience(look_ahead_patience_);
     try {
         walk();

@@ -1,16 +1,18 @@
 // Follows generated tokens through the reasoning and into the answer, and says which tokens may come next.
 //
-// Thinking is free; the constraint starts where it ends. A guide can step back and forth: drafting walks ahead, and
-// verification walks the same trail again without computing a mask twice.
+// Thinking is free; the constraint starts where it ends. A guide can step back and forth: drafting walks ahead along
+// each branch, and verification walks one of them again without computing a mask twice.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/token.h"
@@ -89,6 +91,7 @@ private:
     // The state after one token.
     struct Place {
         Token token = -1;
+        std::size_t serial = 0;  // the same whenever the same tokens lead here
         Phase phase = Phase::Answer;
         std::size_t bytes = 0;    // of text_
         std::size_t spoken = 0;   // of answer_tokens_
@@ -133,6 +136,10 @@ private:
     Tokens answer_tokens_;
     std::size_t at_ = 0;
     std::size_t settled_ = 0;
+
+    // The places that the present draft has left for another branch, by the serial before them and their token.
+    std::map<std::pair<std::size_t, Token>, Place> left_;
+    std::size_t serials_ = 0;
 
     Patience patience_;  // while the work is tentative
     std::chrono::milliseconds look_ahead_patience_{300};

@@ -12,7 +12,7 @@ namespace {
 
 std::unique_ptr<Speculator> make_speculator(const Decoder& decoder, EngineOptions& options) {
     if (!options.speculate) return nullptr;
-    return std::make_unique<Speculator>(decoder, std::move(options.draft_model), std::move(options.extra_drafter));
+    return std::make_unique<Speculator>(decoder, std::move(options.speculation));
 }
 
 }  // namespace

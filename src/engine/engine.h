@@ -21,8 +21,7 @@ struct EngineOptions {
     std::size_t parallel = 1;  // at most the decoder's slots
     std::size_t queue = limits::queued_requests;
     bool speculate = true;
-    std::unique_ptr<DraftModel> draft_model;
-    DrafterFactory extra_drafter;
+    SpeculatorOptions speculation;
     std::shared_ptr<disk::Cache> disk_cache;  // of the decoder that the engine gets; may be null
 };
 

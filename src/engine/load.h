@@ -20,6 +20,8 @@ struct LoadOptions {
     std::size_t parallel = 1;     // requests that run at once
     std::size_t spare_slots = 0;  // further conversations whose prefixes stay cached
     bool speculate = true;
+    bool trees = true;
+    std::filesystem::path warm_start;  // it need not exist
     std::optional<std::filesystem::path> draft;
     bool draft_anyway = false;
     CacheType cache_type = CacheType::F16;  // the draft model's is always F16

@@ -12,13 +12,13 @@ void SequenceTimer::attribute_to_draft_model(double ms) {
     timings_.draft_model_ms += ms;
 }
 
-void SequenceTimer::count_step(std::span<const Origin> drafted, std::size_t batch, double pass_ms) {
+void SequenceTimer::count_step(std::span<const DraftNode> drafted, std::size_t batch, double pass_ms) {
     if (timings_.steps++ == 0) {
         // The first draft is verified with the end of the prompt, but its time belongs to the answer.
         const double draft_share = static_cast<double>(drafted.size()) / static_cast<double>(batch);
         timings_.prompt_ms = elapsed_.ms() - pass_ms * draft_share - timings_.overhead_ms - timings_.draft_model_ms;
     }
-    for (const Origin origin : drafted) timings_.draft_n += origin != Origin::Forced ? 1 : 0;
+    for (const DraftNode& node : drafted) timings_.draft_n += node.origin != Origin::Forced ? 1 : 0;
 }
 
 Timings SequenceTimer::total(const Sequence& sequence) const {

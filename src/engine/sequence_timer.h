@@ -7,6 +7,7 @@
 #include "base/stopwatch.h"
 #include "engine/sequence.h"
 #include "engine/update.h"
+#include "speculative/draft.h"
 
 namespace surefoot {
 
@@ -31,7 +32,7 @@ public:
     void attribute_to_draft_model(double ms);
 
     // A pass over `batch` tokens that gave this sequence logits, and verified a draft with these origins.
-    void count_step(std::span<const Origin> drafted, std::size_t batch, double pass_ms);
+    void count_step(std::span<const DraftNode> drafted, std::size_t batch, double pass_ms);
     bool is_past_prefill() const { return timings_.steps > 0; }
 
     Timings total(const Sequence& sequence) const;

@@ -25,13 +25,13 @@ std::chrono::steady_clock::time_point after_grace() {
 // One sequence's part of a step.
 struct Work : Chunk {
     Draft draft;
-    std::size_t first_row = 0;  // the input whose logits follow the sequence's last token
-    std::size_t accepted = 0;
+    bool has_draft = false;
+    std::vector<std::size_t> rows;  // in the batch, of the root and of each planned node, if it generates
+    std::size_t node = 0;           // the last that was accepted
     bool backtracked = false;
     std::size_t sampled = 0;  // rows whose logits were used
 
     bool generates() const { return scheduled == pending && !running->failure && !running->aside.is_busy(); }
-    std::size_t drafted() const { return draft.proposal.length; }
 };
 
 class Step {
@@ -48,6 +48,7 @@ public:
             plan();
         }
         if (!forward()) return false;
+        each_generating(&Step::recycle);
         each_generating(&Step::verify);
         if (speculator_ != nullptr) each_generating(&Step::fast_forward);
         commit();
@@ -124,7 +125,7 @@ private:
             if (!running.speculation) {
                 running.speculation =
                     speculator_->start(request.prompt.tokens, sequence.generated().size() + sequence.room(),
-                                       request.sampling, request.hints);
+                                       request.sampling, request.hints, request.use_cache);
             }
             work.draft = speculator_->draft(*running.speculation, sequence.tokens(), sequence.guide(),
                                             {.length = std::min(longest_draft, sequence.room() - 1),
@@ -133,6 +134,7 @@ private:
                                              .every_row = sequence.needs_every_row(running.processor)});
         });
         running.timer.attribute_to_draft_model(speculator_->draft_model_ms() - model_ms_before);
+        work.has_draft = true;
         work.draft.proposal.recomputed = work.pending;
     }
 
@@ -164,10 +166,14 @@ private:
         }
         add_chunk(batch_, decoder_, running.slot, running.sequence.tokens(), work.scheduled);
         if (!work.generates()) return;
-        work.first_row = batch_.size() - 1;
         batch_.back().wants_logits = wants_logits;
-        for (std::size_t i = 0; i < work.drafted(); ++i)
-            batch_.push_back({running.slot, work.draft.tokens[i], work.draft.proposal.tokens[i].wants_logits});
+        const Draft& draft = work.draft;
+        work.rows.assign(draft.planned() + 1, batch_.size() - 1);
+        for (const std::size_t node : draft.by_depth()) {
+            work.rows[node] = batch_.size();
+            batch_.push_back({running.slot, draft.nodes[node].token, draft.proposal.tokens[node - 1].wants_logits,
+                              work.rows[draft.nodes[node].parent]});
+        }
     }
 
     bool forward() {
@@ -177,7 +183,10 @@ private:
         try {
             if (!decoder_.forward(batch_)) return false;
         } catch (...) {
-            for (Work& work : works_) work.running->failure = std::current_exception();
+            for (Work& work : works_) {
+                work.running->failure = std::current_exception();
+                work.rows.clear();
+            }
             return true;
         }
         const double ms = watch.ms();
@@ -186,27 +195,38 @@ private:
             running->aside.count_pass(running->timer.overhead_ms(), ms, sequences_.size());
         for (Work& work : works_) {
             if (!work.generates()) continue;
-            work.running->timer.count_step(std::span(work.draft.origins).first(work.drafted()), batch_.size(), ms);
+            work.running->timer.count_step(std::span(work.draft.nodes).subspan(1, work.draft.planned()), batch_.size(),
+                                           ms);
         }
         return true;
     }
 
-    // Picks row by row as plain decoding would, until a pick differs from the draft.
+    void recycle(Work& work) {
+        if (!work.has_draft) return;
+        work.running->timer.as_overhead([&] {
+            for (std::size_t node = 0; node < work.rows.size(); ++node) {
+                if (batch_[work.rows[node]].wants_logits)
+                    Speculator::recycle(*work.running->speculation, work.draft, node, decoder_.logits(work.rows[node]));
+            }
+        });
+    }
+
+    // Picks row by row as plain decoding would, and follows the draft until no branch has the pick.
     void verify(Work& work) {
         RunningSequence& running = *work.running;
         Sequence& sequence = running.sequence;
-        for (std::size_t depth = 0;; ++depth) {
-            const std::size_t row = work.first_row + depth;
+        for (;;) {
+            const std::size_t row = work.rows[work.node];
             const std::optional<Token> forced = sequence.guide().forced();
             Generated pick = batch_[row].wants_logits ? sequence.select(decoder_.logits(row), running.processor)
                                                       : Generated{.token = forced.value_or(0)};
             work.sampled += batch_[row].wants_logits ? 1 : 0;
-            const bool accepted = depth < work.drafted() && pick.token == work.draft.tokens[depth];
-            if (accepted) pick.origin = work.draft.origins[depth];
+            const std::optional<std::size_t> accepted = work.draft.child(work.node, pick.token);
+            if (accepted) pick.origin = work.draft.nodes[*accepted].origin;
             if (forced && speculator_ != nullptr) pick.origin = Origin::Forced;
-            if (running.speculation) speculator_->learn(*running.speculation, work.draft, depth, pick.token);
+            if (work.has_draft) speculator_->learn(*running.speculation, work.draft, work.node, pick.token);
             if (!append(work, std::move(pick)) || !accepted) return;
-            ++work.accepted;
+            work.node = *accepted;
             if (!has_mask(running)) return;
         }
     }
@@ -266,8 +286,9 @@ private:
         std::size_t kept = tokens_;
         std::size_t sampled = 0;
         for (Work& work : works_) {
+            if (!work.rows.empty()) decoder_.keep_branch(work.rows[work.node]);
             if (!work.running->aside.is_busy()) settle_slot(*work.running, work.backtracked);
-            kept += work.accepted;
+            kept += work.draft.nodes[work.node].depth;
             sampled += work.sampled;
         }
         if (speculator_ != nullptr && sampled > 0 && !works_.back().is_prefill())

@@ -1,5 +1,5 @@
 surefoot_library(kernels
-    SOURCES attention.cpp attention_plan.cpp cache_cells.cpp coverage.cpp dispatcher.cpp instruction_set.cpp
+    SOURCES attention.cpp attention_plan.cpp branches.cpp cache_cells.cpp coverage.cpp dispatcher.cpp instruction_set.cpp
             invariance.cpp operations.cpp product.cpp routing.cpp row_chain.cpp
             weight_buffer.cpp weight_format.cpp
     PUBLIC surefoot_base

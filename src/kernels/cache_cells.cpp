@@ -30,6 +30,11 @@ bool CacheCells::holds(const ggml_tensor& keys) const {
     return keys.view_offs == 0 && caches_.contains(keys.view_src);
 }
 
+const llama_kv_cache* CacheCells::cache_of(const ggml_tensor& keys) const {
+    const auto found = caches_.find(keys.view_src);
+    return found != caches_.end() ? found->second : nullptr;
+}
+
 std::vector<std::int32_t> CacheCells::positions(const ggml_tensor& keys) const {
     if (!batch_.empty()) return batch_;
     const llama_kv_cells& cells = caches_.at(keys.view_src)->get_cells(0);

@@ -23,6 +23,8 @@ public:
 
     // Whether `keys` is a view of a unified cache of this context, or is of that batch.
     bool holds(const ggml_tensor& keys) const;
+    // The cache whose keys these are a view of, or null.
+    const llama_kv_cache* cache_of(const ggml_tensor& keys) const;
     // The position in each cell of that view, or -1 for an empty cell.
     std::vector<std::int32_t> positions(const ggml_tensor& keys) const;
 

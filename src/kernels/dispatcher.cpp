@@ -148,6 +148,7 @@ public:
 
     void set_batch(std::span<const std::int32_t> positions) { cells_.set_batch(positions); }
 
+    Branches& branches() { return branches_; }
     bool invariant() const { return invariant_; }
 
     void mark(ggml_tensor& node) {
@@ -169,6 +170,7 @@ public:
             return;
         }
         chain_ = nullptr;
+        if (node.op == GGML_OP_SET_ROWS) branches_.note_write(node, cells_);
         if (std::optional<Task::Work> work = prepare(node)) add_task(node, std::move(*work));
     }
 
@@ -237,6 +239,7 @@ private:
         const auto [entry, is_new] = plans_.try_emplace(&mask);
         std::optional<AttentionPlan>& plan = entry->second;
         if (is_new) {
+            branches_.mend(mask, keys, cells_);
             plan = plan_attention({.data = static_cast<const std::uint16_t*>(mask.data),
                                    .tokens = tokens,
                                    .stride = mask.nb[1] / sizeof(std::uint16_t)},
@@ -247,6 +250,7 @@ private:
 
     Workspace workspace_;
     CacheCells cells_;
+    Branches branches_;
     std::atomic<bool> invariant_ = false;
 
     // These describe the graph that is being marked or run.
@@ -272,6 +276,8 @@ Dispatcher::~Dispatcher() = default;
 void Dispatcher::attach(llama_context& context, std::size_t outputs) { graph_->attach(context, outputs); }
 
 void Dispatcher::set_batch(std::span<const std::int32_t> positions) { graph_->set_batch(positions); }
+
+Branches& Dispatcher::branches() { return graph_->branches(); }
 
 bool Dispatcher::batch_invariant() const { return graph_->invariant(); }
 

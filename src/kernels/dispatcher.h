@@ -10,6 +10,7 @@
 #include <memory>
 #include <span>
 
+#include "kernels/branches.h"
 #include "kernels/instruction_set.h"
 
 struct llama_context;
@@ -29,6 +30,9 @@ public:
     void attach(llama_context& context, std::size_t outputs);
     // For a context without a cache, in place of attach(): call it before each batch, with its tokens' positions.
     void set_batch(std::span<const std::int32_t> positions);
+
+    // Its branches are honoured only on a model that is batch invariant and has no recurrent state.
+    Branches& branches();
 
     // Whether every token so far, and by the graph's shape every token to come, has logits that do not depend on the
     // batch, the threads or the place of its cells.

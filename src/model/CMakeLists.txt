@@ -1,8 +1,8 @@
 surefoot_library(model
-    SOURCES backend.cpp cgroup.cpp context.cpp cores.cpp embedding_model.cpp embedding_tokenizer.cpp footprint.cpp
-            kind.cpp llama_vocabulary.cpp memory.cpp model.cpp openmp.cpp prefill.cpp team_size.cpp token_types.cpp
-            turns.cpp cleared_buffers.cpp vocabulary.cpp weights.cpp word_piece.cpp
-            split.cpp
+    SOURCES backend.cpp batch_tree.cpp cgroup.cpp cleared_buffers.cpp context.cpp cores.cpp embedding_model.cpp
+            embedding_tokenizer.cpp footprint.cpp hidden_states.cpp kind.cpp llama_vocabulary.cpp memory.cpp model.cpp
+            openmp.cpp prediction_head.cpp prefill.cpp split.cpp team_size.cpp token_types.cpp turns.cpp vocabulary.cpp
+            weights.cpp word_piece.cpp
     PUBLIC surefoot_base
     PRIVATE surefoot_archive surefoot_kernels deps::llama)
 # For the breakdown of a context's memory, BERT's tables of embeddings and its unknown token.

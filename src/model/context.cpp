@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <fmt/core.h>
+#include <llama-ext.h>
 #include <llama.h>
 
 #include "base/error.h"
@@ -47,6 +48,7 @@ llama_context_params params_for(const Decoder::Shape& shape, const ContextOption
     params.n_outputs_max = static_cast<std::uint32_t>(shape.outputs);
     params.n_threads = params.n_threads_batch = options.threads;
     params.type_k = params.type_v = options.cache_type == CacheType::Q8_0 ? GGML_TYPE_Q8_0 : GGML_TYPE_F16;
+    if (options.runs_head) params.ctx_type = LLAMA_CONTEXT_TYPE_MTP;
     params.kv_unified = true;
     params.swa_full = false;
     params.no_perf = true;
@@ -77,10 +79,15 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
         throw Error(ErrorCode::InvalidInput,
                     fmt::format("a context cannot have {} tokens and {} slots", options.cells, options.slots));
     }
+    if (!options.runs_head && model_->is_only_a_head()) {
+        throw Error(ErrorCode::Unsupported,
+                    "this file is only a prediction head; name its model, and give the file as " + mention("draft"));
+    }
     window_ = static_cast<std::size_t>(std::max(llama_model_n_swa(model_->handle()), 0));
     shape_.slots = options.slots;
     shape_.length = std::min(options.cells, model_->trained_length());
-    shape_.recurrent = llama_model_is_recurrent(model_->handle()) || llama_model_is_hybrid(model_->handle());
+    shape_.recurrent =
+        !options.runs_head && (llama_model_is_recurrent(model_->handle()) || llama_model_is_hybrid(model_->handle()));
     shape_.needs_checkpoints = shape_.recurrent || window_ > 0;
     if (shape_.needs_checkpoints) options_.copies_ranges = false;
     shape_.cells = std::max(options.cells, options.slots + (options_.copies_ranges ? 1 : 0));
@@ -97,7 +104,9 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
     take_backend_errors();
     handle_.reset(llama_init_from_model(model_->handle(), params));
     if (!handle_) throw failure_to_create(options, take_backend_errors());
+    if (options.hidden_states) llama_set_embeddings_nextn(handle_.get(), true, options.runs_head);
     if (dispatcher_) dispatcher_->attach(*handle_, shape_.outputs);
+    shape_.trees = batch_invariant() && !shape_.recurrent;
 }
 
 bool Context::batch_invariant() const { return dispatcher_ && dispatcher_->batch_invariant(); }
@@ -112,14 +121,38 @@ void Context::check(std::span<const Input> batch) const {
             throw Error(ErrorCode::ContextOverflow, fmt::format("the context holds {} tokens", shape_.length));
         }
     }
+    if (std::ranges::any_of(slots_, &SlotState::branched)) throw Error(ErrorCode::Internal, "no branch was kept");
     const auto outputs = static_cast<std::size_t>(std::ranges::count_if(batch, &Input::wants_logits));
     if (batch.empty() || batch.size() > shape_.batch || outputs > shape_.outputs) {
         throw Error(ErrorCode::Internal, fmt::format("a batch of {} inputs and {} outputs", batch.size(), outputs));
     }
 }
 
-bool Context::forward(std::span<const Input> batch) {
+void Context::hide_other_branches(std::span<const Input> batch) {
+    std::vector<kernels::HiddenToken> hidden;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+        if (!tree_.has_branches(batch[i].slot)) continue;
+        if (!shape_.trees) throw Error(ErrorCode::Internal, "this model cannot verify a tree");
+        for (const std::size_t other : tree_.off_path(i)) {
+            if (tree_.depth(other) <= tree_.depth(i)) hidden.push_back({i, other});
+        }
+    }
+    if (dispatcher_) dispatcher_->branches().set(std::move(hidden));
+}
+
+void Context::record_hidden_states(std::span<const Input> batch) const {
+    if (!options_.hidden_states || (options_.runs_head && (batch.size() > 1 || !batch[0].wants_logits))) return;
+    for (std::size_t i = 0; i < batch.size(); ++i) {
+        const Tokens ending = joined_ending(tokens(batch[i].slot), tree_.tokens_to(i), HiddenStates::key_tokens);
+        if (const float* state = llama_get_embeddings_nextn_ith(handle_.get(), static_cast<std::int32_t>(i)))
+            options_.hidden_states->record(ending, {state, model_->hidden_width()});
+    }
+}
+
+bool Context::forward_from(std::span<const Input> batch, std::span<float> hidden) {
     check(batch);
+    tree_ = BatchTree(batch);
+    hide_other_branches(batch);
     // Without batch invariance, the logits could depend on the number of threads, and so on the machine's load.
     const int threads = claim_threads(options_.threads, batch_invariant());
     llama_set_n_threads(handle_.get(), threads, threads);
@@ -130,17 +163,16 @@ bool Context::forward(std::span<const Input> batch) {
     std::vector<llama_seq_id> ids(size);
     std::vector<llama_seq_id*> id_lists(size);
     std::vector<std::int8_t> wanted(size);
-    std::vector<std::size_t> added(shape_.slots);
     for (std::size_t i = 0; i < size; ++i) {
         batch_tokens[i] = batch[i].token;
-        positions[i] = static_cast<llama_pos>(tokens(batch[i].slot).size() + added[batch[i].slot]++);
+        positions[i] = static_cast<llama_pos>(tokens(batch[i].slot).size() + tree_.depth(i));
         ids[i] = id_of(batch[i].slot);
         id_lists[i] = &ids[i];
         wanted[i] = batch[i].wants_logits ? 1 : 0;
     }
     const llama_batch view{.n_tokens = static_cast<std::int32_t>(size),
                            .token = batch_tokens.data(),
-                           .embd = nullptr,
+                           .embd = hidden.empty() ? nullptr : hidden.data(),
                            .pos = positions.data(),
                            .n_seq_id = ones.data(),
                            .seq_id = id_lists.data(),
@@ -152,12 +184,24 @@ bool Context::forward(std::span<const Input> batch) {
         if (status != 0) throw Error(ErrorCode::Internal, fmt::format("the model failed: {}", take_backend_errors()));
         // A GPU is still at work here, and the planner times this call.
         llama_synchronize(handle_.get());
+        record_hidden_states(batch);
     } catch (...) {
         for (const Input& input : batch) clear(input.slot);
         throw;
     }
-    for (const Input& input : batch) slots_[input.slot].tokens.push_back(input.token);
+    for (const Input& input : batch) {
+        SlotState& slot = slots_[input.slot];
+        slot.branched = tree_.has_branches(input.slot);
+        if (!slot.branched) slot.tokens.push_back(input.token);
+    }
     return true;
+}
+
+void Context::keep_branch(std::size_t input) {
+    SlotState& slot = slots_[tree_.slot(input)];
+    if (!std::exchange(slot.branched, false)) return;
+    dispatcher_->branches().free_cells(tree_.off_path(input));
+    std::ranges::copy(tree_.tokens_to(input), std::back_inserter(slot.tokens));
 }
 
 std::span<float> Context::logits(std::size_t input) {

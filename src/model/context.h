@@ -9,7 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "model/batch_tree.h"
 #include "model/decoder.h"
+#include "model/hidden_states.h"
 #include "model/model.h"
 
 struct llama_context;
@@ -32,6 +34,9 @@ struct ContextOptions {
     // For all checkpoints together, besides the newest of each slot. Past it, the oldest go.
     std::size_t checkpoint_bytes = std::size_t{1} << 30;
     const TimeSource* clock = &real_clock();
+    bool runs_head = false;  // the model's prediction head, in place of its layers
+    // If set, it gets the hidden state of every input; under `runs_head`, only that of a lone input that wants logits.
+    std::shared_ptr<HiddenStates> hidden_states{};
 };
 
 // Some models, such as Phi-3, rotate every key otherwise once the cache is longer than they were first trained on. This
@@ -51,7 +56,10 @@ public:
     bool batch_invariant() const override;
     const TimeSource& clock() const override { return *options_.clock; }
 
-    bool forward(std::span<const Input> batch) override;
+    bool forward(std::span<const Input> batch) override { return forward_from(batch, {}); }
+    // A head takes a hidden state with each input.
+    bool forward_from(std::span<const Input> batch, std::span<float> hidden);
+    void keep_branch(std::size_t input) override;
     std::span<float> logits(std::size_t input) override;
 
     const Tokens& tokens(Slot slot) const override { return slots_.at(slot).tokens; }
@@ -92,11 +100,14 @@ private:
     struct SlotState {
         Tokens tokens;
         std::vector<Checkpoint> checkpoints;  // by rising length
+        bool branched = false;                // the cache has the last batch's tree, and `tokens` none of it
     };
 
     std::string state_of(Slot slot) const;
     Slot staging_slot() const;
     void check(std::span<const Input> batch) const;
+    void hide_other_branches(std::span<const Input> batch);
+    void record_hidden_states(std::span<const Input> batch) const;
     bool can_cut(Slot slot, std::size_t length) const;
     const Checkpoint* latest_checkpoint(Slot slot, std::size_t length) const;
     bool restore(Slot slot, const Checkpoint& checkpoint);
@@ -111,6 +122,7 @@ private:
     Shape shape_;
     std::size_t window_ = 0;
     std::vector<SlotState> slots_;
+    BatchTree tree_;  // of the last batch
     std::uint64_t checkpoints_taken_ = 0;
 };
 

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "base/stopwatch.h"
@@ -26,12 +27,15 @@ public:
         std::size_t outputs = 0;         // the most of them that want logits
         bool recurrent = false;          // even the newest token can be taken back only through a checkpoint
         bool needs_checkpoints = false;  // recurrent, or with a sliding window: later tokens overwrite earlier state
+        bool trees = false;              // a slot's inputs may branch
     };
 
     struct Input {
         Slot slot = 0;
         Token token = 0;
         bool wants_logits = false;
+        // The earlier input that this one follows, if not its slot's last. A slot's inputs come by rising depth.
+        std::optional<std::size_t> parent{};
     };
 
     Decoder() = default;
@@ -47,8 +51,10 @@ public:
     virtual const TimeSource& clock() const = 0;
 
     // Appends each token to its slot. Returns false, with nothing changed, when the pool has no room. After a throw,
-    // the slots in the batch are empty.
+    // the slots in the batch are empty. A slot whose inputs branch needs keep_branch() before any other use.
     virtual bool forward(std::span<const Input> batch) = 0;
+    // Makes such a slot hold the path to this input of the last batch. It does nothing to any other slot.
+    virtual void keep_branch(std::size_t input) = 0;
     // The logits that follow an input of the last batch, which wanted them. The caller may overwrite them.
     virtual std::span<float> logits(std::size_t input) = 0;
 

@@ -12,8 +12,9 @@
 namespace surefoot {
 namespace {
 
-// llama.cpp's tables and merges, ours, and the constraints' trie, as measured on vocabularies of 49,000 and 100,000.
-constexpr std::uint64_t bytes_per_token = 1024;
+// llama.cpp's tables and merges, ours, the constraints' trie and the successor table, as measured on vocabularies of
+// 49,000 and 100,000.
+constexpr std::uint64_t bytes_per_token = 1200;
 
 // A checkpoint holds the part of the cache that each slot has for itself.
 std::uint64_t most_checkpoint_bytes(const std::shared_ptr<const Model>& model, const ContextOptions& options) {

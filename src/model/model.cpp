@@ -1,11 +1,14 @@
 #include "model/model.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
+#include <llama-model.h>
 #include <llama.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "model/kind.h"
 #include "model/llama_vocabulary.h"
 #include "model/weights.h"
@@ -16,7 +19,15 @@ Model::Model(const std::filesystem::path& path, const ModelOptions& options, con
     : options_(options) {
     if (const ModelKind kind = kind_of(path); kind != ModelKind::Generation)
         throw load_error(ErrorCode::Unsupported, path, "it is " + wrong_kind(kind, ModelKind::Generation));
-    Weights weights = load_weights(path, options, observer);
+    Weights weights;
+    try {
+        weights = load_weights(path, options, observer);
+    } catch (const Error& error) {
+        // Some files declare a head that was stripped from them.
+        if (!options.prediction_head || !contains(error.what(), "missing tensor")) throw;
+        options_.prediction_head = false;
+        weights = load_weights(path, options_, observer);
+    }
     handle_ = std::move(weights.handle);
     instruction_set_ = weights.instruction_set;
 
@@ -37,6 +48,21 @@ ModelDescription Model::description() const { return read_description(*handle_);
 std::string Model::metadata(const std::string& key) const { return read_metadata(*handle_, key); }
 
 std::size_t Model::trained_length() const { return static_cast<std::size_t>(llama_model_n_ctx_train(handle())); }
+
+bool Model::has_prediction_head() const {
+    const llama_model& model = *handle_;
+    return options_.prediction_head && model.hparams.n_layer_nextn > 0 &&
+           model.hparams.n_layer() < model.layers.size() &&
+           model.layers[model.hparams.n_layer()].nextn.eh_proj != nullptr;
+}
+
+bool Model::is_only_a_head() const {
+    return handle_->hparams.n_layer_nextn > 0 && !handle_->layers.empty() &&
+           std::ranges::none_of(handle_->tensors_by_name,
+                                [](const auto& named) { return named.first.starts_with("blk.0."); });
+}
+
+std::size_t Model::hidden_width() const { return static_cast<std::size_t>(llama_model_n_embd_out(handle())); }
 
 ModelDescription describe_model(const std::filesystem::path& path) { return read_description(*load_metadata(path)); }
 

@@ -30,6 +30,7 @@ struct ModelOptions {
     Kernels kernels = Kernels::Auto;
     std::optional<int> gpu_layers;        // by default, every layer when there is a GPU
     bool weights = true;                  // without them, the model is good only for measure_footprint()
+    bool prediction_head = false;         // whether to load one, if the file has it
     std::optional<std::uint64_t> memory;  // the bytes that the weights may take; by default, most of what is available
 };
 
@@ -49,6 +50,12 @@ public:
     std::string metadata(const std::string& key) const;
     // The number of positions that it was trained on.
     std::size_t trained_length() const;
+
+    // Whether a multi-token-prediction layer was loaded, and whether the file has no other layers.
+    bool has_prediction_head() const;
+    bool is_only_a_head() const;
+    // The floats in the hidden state that such a layer takes.
+    std::size_t hidden_width() const;
 
     const ModelOptions& options() const { return options_; }
     // Null when the model runs on llama.cpp's kernels.

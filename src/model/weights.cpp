@@ -125,6 +125,7 @@ Weights load_weights(const std::filesystem::path& path, const ModelOptions& opti
             mention("gpu_layers") + " needs a GPU and a build with SUREFOOT_CUDA, SUREFOOT_VULKAN or SUREFOOT_METAL");
     }
     params.n_gpu_layers = options.gpu_layers.value_or(-1);
+    params.load_mtp = options.prediction_head;
     if (!options.weights) {
         params.no_alloc = true;
         params.load_mode = LLAMA_LOAD_MODE_NONE;

@@ -14,21 +14,29 @@
 namespace surefoot {
 namespace {
 
+std::uint64_t key_of(const Sampler& sampler, std::size_t position) { return mix(mix(sampler.seed) + position); }
+
+std::uint64_t bits_of(std::uint64_t key, Token token) { return mix(key + static_cast<std::uint64_t>(token)) | 1U; }
+
+double gumbel(std::uint64_t bits) {
+    const double uniform = std::min(static_cast<double>(bits) * 0x1p-64, 1 - 0x1p-53);
+    return -std::log(-std::log1p(-uniform));
+}
+
 // Keeps the entrant with the highest noisy score.
 class Race {
 public:
     Race(const Sampler& sampler, std::size_t position, ScoredToken favourite)
-        : key_(mix(mix(sampler.seed) + position)), top_(favourite.score), scale_(1.0 / sampler.temperature) {
+        : key_(key_of(sampler, position)), top_(favourite.score), scale_(1.0 / sampler.temperature) {
         enter(favourite);
     }
 
     void enter(ScoredToken entrant) {
         const double score = (entrant.score - top_) * scale_;
-        const std::uint64_t bits = mix(key_ + static_cast<std::uint64_t>(entrant.token)) | 1U;
+        const std::uint64_t bits = bits_of(key_, entrant.token);
         // The noise is at most -log(uniform), which rules out nearly every entrant without a logarithm.
         if (score + (std::countl_zero(bits) + 1) * std::numbers::ln2 <= best_) return;
-        const double uniform = std::min(static_cast<double>(bits) * 0x1p-64, 1 - 0x1p-53);
-        const double noisy = score - std::log(-std::log1p(-uniform));
+        const double noisy = score + gumbel(bits);
         if (noisy > best_) {
             best_ = noisy;
             winner_ = entrant.token;
@@ -75,6 +83,10 @@ std::vector<ScoredToken> shortlist(const Sampler& sampler, std::span<const float
 }
 
 }  // namespace
+
+double Sampler::noise(std::size_t position, Token token) const {
+    return gumbel(bits_of(key_of(*this, position), token));
+}
 
 Token Sampler::select(std::span<const float> logits, std::size_t position) const {
     const float top = highest(logits);

@@ -22,6 +22,9 @@ struct Sampler {
     // Applies top-k, top-p, min-p and temperature, in that order. The logits hold no NaN. Throws NoToken when all are
     // masked.
     Token select(std::span<const float> logits, std::size_t position) const;
+
+    // What select() adds to this token's logit, after dividing that by the temperature. It has a mean of about 0.58.
+    double noise(std::size_t position, Token token) const;
 };
 
 }  // namespace surefoot

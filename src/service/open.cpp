@@ -7,6 +7,7 @@
 #include "engine/disk/identity.h"
 #include "hub/ollama.h"
 #include "service/embedder.h"
+#include "speculative/warm_start.h"
 
 namespace surefoot {
 
@@ -19,6 +20,8 @@ OpenedService open_service(ServiceOptions options) {
     if (!templates.chat.empty()) const Jinja must_parse(templates.chat);
     const std::filesystem::path file = options.locate(options.name);
     if (options.draft) options.engine.draft = options.locate(*options.draft);
+    options.model.prediction_head = options.engine.speculate;
+    options.engine.warm_start = warm_start_path(file);
     const std::optional<hub::OllamaModel> ollama = hub::find_ollama_model(options.name);
     if (ollama) hub::warn_of_unused(*ollama);
     const std::string weights = options.engine.disk_cache ? disk::weights_identity(file) : "";

@@ -17,7 +17,9 @@ std::shared_ptr<const Model> without_weights(const std::filesystem::path& file, 
 
 ModelFacts generation_facts(const std::filesystem::path& file, const ServiceOptions& options) {
     const LoadOptions& engine = options.engine;
-    const auto model = without_weights(file, options.model);
+    ModelOptions loading = options.model;
+    loading.prediction_head = engine.speculate;
+    const auto model = without_weights(file, loading);
     const std::size_t slots = engine.parallel + engine.spare_slots;
     // The load warns of a context that is too long, and once is enough.
     const std::size_t cells =

@@ -20,6 +20,7 @@ public:
     }
 
     void record(const Guess& guess, bool hit) {
+        if (guess.evidence == Guess::learned) return;
         if (tallies_.size() >= most_kinds) tallies_.clear();
         Tally& tally = tallies_[guess.evidence];
         tally.hits = tally.hits * decay + (hit ? 1 : 0);

@@ -19,14 +19,13 @@ ChoiceDrafter::ChoiceDrafter(const Vocabulary& vocabulary, RecentChoices& recent
     : vocabulary_(vocabulary), recent_choices_(recent_choices), passage_(std::move(passage)) {}
 
 void ChoiceDrafter::guess(const Situation& situation, std::vector<Guess>& guesses) {
-    masks_.erase(situation.depth);
+    masks_.erase(situation.node);
     if (situation.mask == nullptr) return;
     Tokens allowed = situation.mask->first(small_mask + 1);
     if (allowed.empty() || allowed.size() > small_mask) return;
 
-    std::uint64_t fingerprint = 0;
-    for (const Token token : allowed) fingerprint = mix(fingerprint + static_cast<std::uint64_t>(token));
-    masks_[situation.depth] = fingerprint;
+    const std::uint64_t fingerprint = hash_of(allowed);
+    masks_[situation.node] = fingerprint;
     if (const auto recent = recent_choices_.find(fingerprint); recent != recent_choices_.end()) {
         // Each mask has its own acceptance rate: an opening quote repeats, and a digit does not.
         const bool steady = recent->second.streak == longest_streak;
@@ -70,8 +69,8 @@ Guess ChoiceDrafter::likeliest(Tokens allowed) const {
             0.8 / static_cast<double>(options.size())};
 }
 
-void ChoiceDrafter::learn(std::size_t depth, Token picked) {
-    const auto fingerprint = masks_.find(depth);
+void ChoiceDrafter::learn(std::size_t node, Token picked) {
+    const auto fingerprint = masks_.find(node);
     if (fingerprint == masks_.end()) return;
     if (recent_choices_.size() >= most_recent_choices) recent_choices_.clear();
     RecentChoice& recent = recent_choices_[fingerprint->second];

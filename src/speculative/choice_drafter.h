@@ -25,7 +25,7 @@ public:
     ChoiceDrafter(const Vocabulary& vocabulary, RecentChoices& recent_choices, std::string passage);
 
     void guess(const Situation& situation, std::vector<Guess>& guesses) override;
-    void learn(std::size_t depth, Token picked) override;
+    void learn(std::size_t node, Token picked) override;
 
 private:
     Guess likeliest(Tokens allowed) const;

@@ -6,8 +6,10 @@
 namespace surefoot {
 namespace {
 
-// The prior: a further token costs this share of a step. CPUs lie near it, and GPUs far below.
-constexpr double prior_share = 0.22;
+// The prior: a token's arithmetic takes this share of the time of reading the weights, and hides behind that at first.
+// CPUs lie near it, GPUs far below, and mixtures of experts above, since more tokens read more experts. It errs on the
+// cheap side, because a size that seems dear is never tried.
+constexpr double prior_share = 0.18;
 
 // Variances, in squared natural logarithms.
 constexpr double level_variance = 25;
@@ -31,7 +33,7 @@ double shape_covariance(std::size_t a, std::size_t b) {
 
 CostCurve::CostCurve() {
     for (std::size_t i = 0; i < sizes.size(); ++i) {
-        log_ms_[i] = std::log(10 * (1 + extra_cost(sizes[i])));
+        log_ms_[i] = std::log(10 * std::hypot(1.0, prior_share * static_cast<double>(sizes[i])));
         for (std::size_t j = 0; j < sizes.size(); ++j)
             covariance_[i][j] = level_variance + shape_covariance(sizes[i], sizes[j]);
     }

@@ -30,7 +30,8 @@ public:
     ~ModelDrafter() override { model_.taken_[slot_] = false; }
 
     void guess(const Situation& situation, std::vector<Guess>& guesses) override {
-        open_guesses_.erase(situation.depth);
+        open_guesses_.erase(situation.node);
+        if (!situation.on_trunk) return;
         // What it can expect to add to the best free guess, or to no guess at all.
         const double free_gain = std::max(situation.best_rate * situation.saving_ms - situation.verify_ms, 0.0);
         const double gain = model_.acceptance_rate_ * situation.saving_ms - situation.verify_ms - free_gain;
@@ -54,12 +55,12 @@ public:
         guesses.push_back(*guess);
         const bool used =
             guess->prior > situation.best_rate && guess->prior * situation.saving_ms > situation.verify_ms;
-        open_guesses_[situation.depth] = {guess->token, used ? situation.saving_ms - free_gain : 0,
-                                          used ? situation.verify_ms : 0};
+        open_guesses_[situation.node] = {guess->token, used ? situation.saving_ms - free_gain : 0,
+                                         used ? situation.verify_ms : 0};
     }
 
-    void learn(std::size_t depth, Token picked) override {
-        const auto open = open_guesses_.find(depth);
+    void learn(std::size_t node, Token picked) override {
+        const auto open = open_guesses_.find(node);
         if (open == open_guesses_.end()) return;
         const bool hit = open->second.token == picked;
         learn_outcome(hit);
@@ -164,7 +165,7 @@ private:
     std::size_t prompt_length_;
     std::size_t first_ = 0;  // the first token of the sequence that the draft model reads
     std::map<std::string, Tokens> words_;
-    std::map<std::size_t, OpenGuess> open_guesses_;  // by depth in the present draft
+    std::map<std::size_t, OpenGuess> open_guesses_;  // by node of the present draft
 };
 
 DraftModel::DraftModel(std::unique_ptr<Decoder> decoder, std::shared_ptr<const Vocabulary> target, bool same_ids)

@@ -1,6 +1,6 @@
 // A source of guesses at the next token. A drafter belongs to one sequence.
 //
-// Drafters are asked one position at a time, and the likeliest guess goes into the draft. So a draft can copy a value,
+// Drafters are asked one node at a time, and the likeliest guesses go into the draft. So a draft can copy a value,
 // close it, run through the forced key that follows and start the next value. A drafter cannot change the answer: a
 // wrong, illegal or out-of-range guess costs only time.
 #pragma once
@@ -16,10 +16,13 @@
 namespace surefoot {
 
 // What put a token into the answer.
-enum class Origin : std::uint8_t { Sampled, Forced, History, Grammar, DraftModel };
-inline constexpr std::size_t origin_count = 5;
+enum class Origin : std::uint8_t { Sampled, Forced, History, Grammar, DraftModel, Recycled };
+inline constexpr std::size_t origin_count = 6;
 
 struct Guess {
+    // The evidence of a drafter that learns its own rates.
+    static constexpr std::uint64_t learned = 0;
+
     Token token = 0;
     Origin origin = Origin::History;
     // Guesses with equal evidence are right equally often. That rate is learned, starting from `prior`.
@@ -37,10 +40,12 @@ constexpr std::uint64_t evidence_of(const char* kind, Features... features) {
 }
 
 struct Situation {
-    TokenSpan tokens;               // the prompt, the generated tokens and the draft so far
+    TokenSpan tokens;               // the prompt, the generated tokens and one branch of the draft
     std::string_view text;          // their pieces, joined
     std::size_t settled_bytes = 0;  // the text without the draft; it only grows
-    std::size_t depth = 0;          // the length of the draft so far
+    std::size_t node = 0;           // the place in the draft that the guesses would follow
+    std::size_t depth = 0;          // the drafted tokens that lead there
+    bool on_trunk = true;           // each of them was the likeliest guess; such nodes are asked about in order
     const TokenMask* mask = nullptr;
     // For a drafter that takes real time: the acceptance rate of the best guess so far, what a sure guess would save,
     // and what verifying any guess adds to the step.
@@ -60,8 +65,8 @@ public:
 
     // Appends any number of guesses.
     virtual void guess(const Situation& situation, std::vector<Guess>& guesses) = 0;
-    // Tells what the model picked where the draft was `depth` tokens long, in the last round of guesses.
-    virtual void learn(std::size_t /*depth*/, Token /*picked*/) {}
+    // Tells what the model picked after a node of the last draft.
+    virtual void learn(std::size_t /*node*/, Token /*picked*/) {}
 };
 
 }  // namespace surefoot

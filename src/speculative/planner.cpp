@@ -4,7 +4,7 @@
 //           + t * sum(p[i] for i <= k)                              tokens that no later pass has to compute
 //           - (T(n + k) - T(n))                                     what this pass takes longer
 //
-//   p[i]  the probability that tokens 1 to i are all accepted
+//   p[i]  the probability that token i and all that lead to it are accepted
 //   n     tokens in the batch without this draft
 //   T(n)  ms for a pass over n tokens: CostCurve::ms
 //   t     ms that one more token adds to a small batch: CostCurve::token_ms
@@ -31,6 +31,7 @@ namespace {
 constexpr double step_decay = 0.95;
 // As a part of a plain pass. The estimates err, and a change of batch size rebuilds the graph.
 constexpr double least_gain = 0.02;
+constexpr std::size_t tile = 6;  // in tokens; the kernels' are no larger
 
 }  // namespace
 
@@ -40,8 +41,14 @@ double Planner::sample_ms(std::size_t sequences) const {
 }
 
 double Planner::verify_ms(std::size_t tokens) const {
-    constexpr std::size_t span = 6;
-    return std::max((costs_.ms(tokens + span) - costs_.ms(tokens)) / span, costs_.token_ms() / 2);
+    return std::max((costs_.ms(tokens + tile) - costs_.ms(tokens)) / tile, costs_.token_ms() / 2);
+}
+
+double Planner::least_verify_ms(std::size_t tokens) const {
+    double least = verify_ms(tokens);
+    for (std::size_t more = 1; more < tile; ++more)
+        least = std::min(least, (costs_.ms(tokens + more) - costs_.ms(tokens)) / static_cast<double>(more));
+    return std::max(least, costs_.token_ms() / 4);
 }
 
 std::size_t Planner::best_length(const Proposal& proposal, std::size_t tokens, std::size_t room,

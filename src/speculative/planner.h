@@ -14,11 +14,11 @@
 namespace surefoot {
 
 struct ProposedToken {
-    double acceptance = 1;     // the probability that it and all before it are accepted; 1 only if all are forced
+    double acceptance = 1;     // the probability that it and all that lead to it are accepted; 1 only if all are forced
     bool wants_logits = true;  // the token after it is sampled
 };
 
-// A draft, as the planner sees it.
+// A draft, as the planner sees it: its tokens by falling acceptance, on whichever branch they lie.
 struct Proposal {
     std::vector<ProposedToken> tokens;
     // On a recurrent model, the tokens that a rejection makes the next pass recompute, besides the accepted ones.
@@ -37,6 +37,8 @@ public:
     double saving_ms(std::size_t sequences) const { return sample_ms(sequences) + costs_.token_ms(); }
     // What verifying any guess adds to a batch of this many tokens, averaged over the kernels' tiles.
     double verify_ms(std::size_t tokens) const;
+    // The same for the number of guesses that suits those tiles best. A guess that saves less cannot pay.
+    double least_verify_ms(std::size_t tokens) const;
     const CostCurve& costs() const { return costs_; }
 
     void record_pass(std::size_t tokens, double ms) { costs_.record(tokens, ms); }

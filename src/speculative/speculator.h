@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,30 +13,32 @@
 #include "sampling/sampling.h"
 #include "speculative/acceptance_rates.h"
 #include "speculative/choice_drafter.h"
+#include "speculative/draft.h"
 #include "speculative/draft_model.h"
-#include "speculative/drafter.h"
 #include "speculative/hints.h"
-#include "speculative/planner.h"
+#include "speculative/recycling_drafter.h"
 #include "speculative/speller.h"
 #include "speculative/text_index.h"
 
 namespace surefoot {
 
-struct Draft {
-    Tokens tokens;
-    std::vector<Origin> origins;
-    Proposal proposal;
-    // The guesses at each depth, chosen or not. There may be one more depth than tokens.
-    std::vector<std::vector<Guess>> guesses;
-};
-
 using DrafterFactory = std::function<std::unique_ptr<Drafter>()>;
+
+// Each part is optional.
+struct SpeculatorOptions {
+    std::vector<std::unique_ptr<DraftModel>> draft_models;
+    DrafterFactory extra_drafter;
+    std::optional<SuccessorTable> warm_start;
+    bool trees = true;  // where the decoder can verify them
+};
 
 // The drafters of one sequence, and its text.
 class Speculation {
     friend class Speculator;
 
     std::vector<std::unique_ptr<Drafter>> drafters_;
+    std::unique_ptr<RecyclingDrafter> recycler_;
+    std::vector<std::unique_ptr<Drafter>> models_;  // they take real time
     Tokens tokens_;
     std::string text_;
 };
@@ -43,44 +47,48 @@ class Speculation {
 class Speculator {
 public:
     struct Limits {
-        std::size_t length = 0;
+        std::size_t length = 0;     // in nodes
         std::size_t tokens = 1;     // in the batch without drafts
         std::size_t sequences = 1;  // generating in this step
         bool every_row = false;     // forced tokens need logits too
     };
 
-    // Both `draft_model` and `extra` may be null.
-    Speculator(const Decoder& target, std::unique_ptr<DraftModel> draft_model, DrafterFactory extra);
+    explicit Speculator(const Decoder& target, SpeculatorOptions options = {});
 
-    // The result must not outlive this object or `sampling`.
+    // The result must not outlive this object or `sampling`. Unless `contributes`, its logits serve no other sequence.
     std::unique_ptr<Speculation> start(TokenSpan prompt, std::size_t max_tokens, const Sampling& sampling,
-                                       const Hints& hints);
+                                       const Hints& hints, bool contributes = true);
     // `tokens` extends those of the last call. The guide stands at their end, and is left there.
     Draft draft(Speculation& speculation, TokenSpan tokens, Guide& guide, const Limits& limits);
-    void learn(Speculation& speculation, const Draft& draft, std::size_t depth, Token picked);
+    // Takes the logits of a node of the last draft, parents first, before any of them is picked from.
+    static void recycle(Speculation& speculation, const Draft& draft, std::size_t node, std::span<const float> logits);
+    void learn(Speculation& speculation, const Draft& draft, std::size_t node, Token picked);
     void remember(TokenSpan answer);
     void record_pass(std::size_t tokens, double ms);
 
     Planner& planner() { return planner_; }
-    double draft_model_ms() const { return draft_model_ ? draft_model_->spent_ms() : 0; }
+    double draft_model_ms() const;
 
 private:
     struct Choice {
-        Guess guess;
-        double rate = 0;
+        Token token = 0;
+        Origin origin = Origin::Forced;
+        double rate = 1;
     };
     void push(Speculation& speculation, Token token) const;
-    void extend(Draft& draft, Speculation& speculation, Guide& guide, const Limits& limits);
-    Choice choose(Speculation& speculation, Situation situation, std::vector<Guess>& guesses);
+    void grow(Draft& draft, Speculation& speculation, Guide& guide, const Limits& limits);
+    std::vector<Choice> choose(Speculation& speculation, Situation situation, std::vector<Guess>& guesses);
 
     std::shared_ptr<const Vocabulary> vocabulary_;
-    std::unique_ptr<DraftModel> draft_model_;
-    DrafterFactory extra_;
+    std::vector<std::unique_ptr<DraftModel>> draft_models_;
+    DrafterFactory extra_drafter_;
+    bool trees_;
     Planner planner_;
     AcceptanceRates rates_;
     Speller speller_;
     TextIndex earlier_answers_;
     RecentChoices recent_choices_;
+    Recycling recycling_;
 };
 
 }  // namespace surefoot

@@ -14,7 +14,7 @@ namespace {
 // Runs plainly and with perfect drafts, and requires the same answer.
 Answer both_ways(const Script& script, const Request& request) {
     Engine plain = engine_for(script, {.speculate = false});
-    Engine fast = engine_for(script, {.extra_drafter = oracle_of(script)});
+    Engine fast = engine_for(script, {.speculation = {.extra_drafter = oracle_of(script)}});
     const Answer expected = ask(plain, request);
     Answer answer = ask(fast, request);
     EXPECT_EQ(answer.tokens, expected.tokens);

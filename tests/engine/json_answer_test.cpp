@@ -58,7 +58,7 @@ Answer every_way(const Script& script, Request request) {
     for (const int way : {0, 1, 2, 3}) {
         request.stream = way % 2 == 1;
         Engine engine(std::make_unique<ScriptedDecoder>(words(), script),
-                      {.speculate = way >= 2, .extra_drafter = oracle});
+                      {.speculate = way >= 2, .speculation = {.extra_drafter = oracle}});
         Answer answer = ask(engine, request);
         if (!first) first = answer;
         EXPECT_EQ(answer.text, first->text) << way;

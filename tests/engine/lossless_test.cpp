@@ -109,7 +109,7 @@ TEST(Lossless, AnyDrafterGivesTheTokensFailuresAndProcessorCallsOfPlainDecoding)
             if (random() % 100 == 0) throw std::runtime_error("a hostile drafter");
             return random() % 8 == 0 ? static_cast<Token>(random()) : static_cast<Token>(random() % toy()->size());
         };
-        Engine fast = engine_for(noise(seed), {.extra_drafter = drafting_with(drafter)}, shape);
+        Engine fast = engine_for(noise(seed), {.speculation = {.extra_drafter = drafting_with(drafter)}}, shape);
         const Transcript actual = run(fast, request, with_processor);
 
         ASSERT_EQ(actual.answer.last.error.has_value(), expected.answer.last.error.has_value());
@@ -140,8 +140,8 @@ TEST(Lossless, ADraftIntoADeadBranchDoesNotFailTheRequest) {
         SCOPED_TRACE(branch);
         const Request request = with_lark(request_for("What is the capital of France?"),
                                           std::string(R"(start: "Paris" | "capital" )") + branch);
-        Engine engine =
-            engine_for(recite(toy(), "Paris"), {.extra_drafter = drafting_with([](TokenSpan) { return 'c'; })});
+        Engine engine = engine_for(recite(toy(), "Paris"),
+                                   {.speculation = {.extra_drafter = drafting_with([](TokenSpan) { return 'c'; })}});
         const Answer answer = ask(engine, request);
         EXPECT_EQ(answer.last.finish, Finish::Stop);
         EXPECT_EQ(answer.text, "Paris");
@@ -152,13 +152,20 @@ std::unique_ptr<ScriptedDecoder> scripted(const std::shared_ptr<const Vocabulary
     return std::make_unique<ScriptedDecoder>(vocabulary, script);
 }
 
+EngineOptions drafting_by(std::unique_ptr<Decoder> draft, const std::shared_ptr<const Vocabulary>& target,
+                          bool same_ids) {
+    EngineOptions options;
+    options.speculation.draft_models.push_back(std::make_unique<DraftModel>(std::move(draft), target, same_ids));
+    return options;
+}
+
 // `cost` is the draft model's time for a pass, as a part of the target's.
 Answer with_draft_model(std::unique_ptr<ScriptedDecoder> target, std::unique_ptr<ScriptedDecoder> draft, bool same_ids,
                         const Request& request, double cost = 0.02) {
     draft->time = target->time;
     draft->pass_ms = cost * target->pass_ms;
-    auto model = std::make_unique<DraftModel>(std::move(draft), target->vocabulary(), same_ids);
-    Engine engine(std::move(target), {.draft_model = std::move(model)});
+    EngineOptions options = drafting_by(std::move(draft), target->vocabulary(), same_ids);
+    Engine engine(std::move(target), std::move(options));
     return ask(engine, request);
 }
 
@@ -194,7 +201,7 @@ TEST(DraftModel, ReadsALongPromptOverSeveralSteps) {
     draft->on_forward = [&](auto batch) { most_in_step = std::max(most_in_step, in_step += batch.size()); };
     draft->time = target->time;
     draft->pass_ms = 0.01;
-    Engine engine(std::move(target), {.draft_model = std::make_unique<DraftModel>(std::move(draft), toy(), true)});
+    Engine engine(std::move(target), drafting_by(std::move(draft), toy(), true));
     // The first answer earns it the time for the whole of the second prompt. It is right only once it has read all.
     for (const std::string& message : {std::string("Hi"), std::string(3000, 'x')}) {
         Request request = request_for(message, 60);
@@ -275,7 +282,7 @@ TEST_P(OnTinyModels, LogitsAfterRejectedDraftsMatchPlainDecoding) {
         return random() % 4 == 0 ? 77 : expected.tokens.at(sequence.size() - asked.prompt.size());
     };
     Engine engine(std::make_unique<Context>(model_, ContextOptions{.threads = 1, .clock = &clock_}),
-                  {.extra_drafter = drafting_with(drafter)});
+                  {.speculation = {.extra_drafter = drafting_with(drafter)}});
     const Answer answer = ask(engine, asked);
     expect_same_logits(answer, expected, engine.batch_invariant());
     EXPECT_GT(answer.last.timings.draft_n_accepted, 0U);

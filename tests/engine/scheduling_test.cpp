@@ -194,7 +194,8 @@ TEST(Engine, TheNextTurnHitsTheCacheAfterADraftRanPastTheEnd) {
         const auto overshoot = [&](TokenSpan sequence) {
             return Token{"Yes, and so on and on"[(sequence.size() - first.prompt.size()) % 20]};
         };
-        Engine engine = engine_for(recite(toy(), "Yes"), {.extra_drafter = drafting_with(overshoot)}, shape);
+        Engine engine =
+            engine_for(recite(toy(), "Yes"), {.speculation = {.extra_drafter = drafting_with(overshoot)}}, shape);
         const Answer answer = ask(engine, first);
         ASSERT_GT(answer.last.timings.draft_n, answer.last.timings.draft_n_accepted);
 

@@ -106,7 +106,7 @@ protected:
             guide.advance(token);
         }
         draft_ = speculator_.draft(*speculation_, tokens, guide, {.length = 40});
-        return vocabulary_->decode(draft_.tokens);
+        return vocabulary_->decode(draft_.tokens_to(draft_.nodes.size() - 1));
     }
 
     void SetUp() override {
@@ -119,7 +119,7 @@ protected:
     std::shared_ptr<const Vocabulary> vocabulary_ = toy_vocabulary({" Tromso", "Tro", "mso", "yes", "maybe"});
     ScriptedDecoder decoder_{vocabulary_, noise(1)};
     GrammarCompiler compiler_{vocabulary_};
-    Speculator speculator_{decoder_, nullptr, nullptr};
+    Speculator speculator_{decoder_, {.trees = false}};
     Sampling sampling_;
     std::unique_ptr<Speculation> speculation_;
     Draft draft_;
@@ -127,7 +127,7 @@ protected:
 
 TEST_F(Drafting, HistoryMatchesTextThatWasSplitIntoOtherTokens) {
     EXPECT_TRUE(draft("They flew to Tromso in the dark.", "Tromso").starts_with(" "));
-    EXPECT_EQ(draft_.origins.at(0), Origin::History);
+    EXPECT_EQ(draft_.nodes.at(1).origin, Origin::History);
     EXPECT_EQ(draft("They flew to Tromso in the dark.", "Bergen"), "");
 }
 
@@ -157,7 +157,7 @@ TEST_F(Drafting, OneDraftClosesAValueWritesTheNextKeyAndCopiesItsValue) {
         "properties": {"homeCity": {"type": "string"}, "age": {"type": "integer"}}})");
     EXPECT_EQ(draft("Of 3 people, her home city is Tromso. Her age is 41.", R"({"homeCity": "Tro)", lark),
               R"(mso", "age": 41})");
-    EXPECT_GT(std::ranges::count(draft_.origins, Origin::Forced), 2);
+    EXPECT_GT(std::ranges::count(draft_.nodes, Origin::Forced, &DraftNode::origin), 2);
 }
 
 TEST_F(Drafting, AValueIsFollowedAcrossLineEndsHoweverTheModelJoinedThem) {

@@ -1,6 +1,7 @@
 #include "support/scripted_decoder.h"
 
 #include <algorithm>
+#include <map>
 #include <stdexcept>
 #include <utility>
 
@@ -46,6 +47,7 @@ bool ScriptedDecoder::forward(std::span<const Input> batch) {
     const auto outputs = static_cast<std::size_t>(std::ranges::count_if(batch, &Input::wants_logits));
     if (batch.empty() || batch.size() > shape_.batch || outputs > shape_.outputs)
         throw std::logic_error("a batch of a bad size");
+    if (!branched_.empty()) throw std::logic_error("no branch was kept");
     std::size_t cells = batch.size();
     for (const Tokens& tokens : slots_) cells += tokens.size();
     if (cells > shape_.cells) return false;
@@ -53,16 +55,34 @@ bool ScriptedDecoder::forward(std::span<const Input> batch) {
     time->ms += pass_ms * (1 + 0.2 * static_cast<double>(batch.size() - 1));
 
     rows_.assign(batch.size(), {});
+    paths_.assign(batch.size(), {});
+    std::map<Slot, std::size_t> last_inputs;
     for (std::size_t i = 0; i < batch.size(); ++i) {
-        Tokens& tokens = slots_.at(batch[i].slot);
-        if (!vocabulary_->contains(batch[i].token) || tokens.size() == shape_.length)
+        const auto [slot, token, wants_logits, parent] = batch[i];
+        Tokens& tokens = slots_.at(slot);
+        if (parent && *parent != last_inputs.at(slot)) {
+            const auto& [parents_slot, path] = paths_.at(*parent);
+            if (!shape_.trees || shape_.recurrent || parents_slot != slot || path.size() + 1 < tokens.size())
+                throw std::logic_error("a branch that has no place");
+            branched_.insert(slot);
+            tokens = path;
+        }
+        if (!vocabulary_->contains(token) || tokens.size() == shape_.length)
             throw std::logic_error("a foreign token or a full slot");
-        tokens.push_back(batch[i].token);
-        if (!batch[i].wants_logits) continue;
+        tokens.push_back(token);
+        last_inputs[slot] = i;
+        if (!wants_logits && !parent && i + 1 < batch.size() && !batch[i + 1].parent) continue;
+        paths_[i] = {slot, tokens};
+        if (!wants_logits) continue;
         rows_[i].resize(vocabulary_->size());
         script_(tokens, rows_[i]);
     }
     return true;
+}
+
+void ScriptedDecoder::keep_branch(std::size_t input) {
+    const auto& [slot, path] = paths_.at(input);
+    if (!path.empty() && branched_.erase(slot) > 0) slots_[slot] = path;
 }
 
 std::span<float> ScriptedDecoder::logits(std::size_t input) {

@@ -34,7 +34,8 @@ struct TickingClock final : TimeSource {
 
 class ScriptedDecoder final : public Decoder {
 public:
-    static constexpr Shape roomy{.slots = 4, .length = 4096, .cells = 16384, .batch = 512, .outputs = 64};
+    static constexpr Shape roomy{
+        .slots = 4, .length = 4096, .cells = 16384, .batch = 512, .outputs = 64, .trees = true};
 
     ScriptedDecoder(std::shared_ptr<const Vocabulary> vocabulary, Script script, Shape shape = roomy);
 
@@ -44,6 +45,7 @@ public:
     const TimeSource& clock() const override { return *time; }
     // Throws std::logic_error for a batch that a real context would refuse.
     bool forward(std::span<const Input> batch) override;
+    void keep_branch(std::size_t input) override;
     std::span<float> logits(std::size_t input) override;
     const Tokens& tokens(Slot slot) const override { return slots_.at(slot); }
     std::size_t reachable(Slot slot, std::size_t length) const override;
@@ -64,6 +66,8 @@ private:
     std::vector<Tokens> slots_;
     std::vector<std::set<std::size_t>> checkpoints_;
     std::vector<std::vector<float>> rows_;
+    std::vector<std::pair<Slot, Tokens>> paths_;  // for each input of the last batch, all the tokens that lead to it
+    std::set<Slot> branched_;
 };
 
 }  // namespace surefoot::testing

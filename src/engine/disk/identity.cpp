@@ -18,6 +18,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "model/split.h"
 
 namespace surefoot::disk {
 namespace {
@@ -85,18 +86,8 @@ int note_build_id(dl_phdr_info* object, std::size_t /*size*/, void* result) {
 }  // namespace
 
 std::string weights_identity(const std::filesystem::path& file) {
-    const std::string first = file.string();
-    std::string identity = file_identity(first);
-    // llama.cpp finds the other parts by this pattern.
-    constexpr std::string_view mark = "-00001-of-";
-    const std::size_t at = first.rfind(mark);
-    if (at == std::string::npos) return identity;
-    const std::string ending = first.substr(at + mark.size());
-    for (unsigned long part = 2; part <= std::strtoul(ending.c_str(), nullptr, 10); ++part) {
-        const std::string next = file_identity(fmt::format("{}-{:05}-of-{}", first.substr(0, at), part, ending));
-        if (next.empty()) break;
-        identity += next;
-    }
+    std::string identity;
+    for (const std::filesystem::path& part : parts_of(file)) identity += file_identity(part.string());
     return identity;
 }
 
