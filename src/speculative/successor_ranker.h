@@ -33,7 +33,7 @@ private:
     static Features features_of(const Candidate& candidate);
 
     // It starts from a fit to prose, in the order of features_of().
-    Features weights_{-0.95F, 0.54F, 1.07F, 0.16F, 0.04F, -0.72F, 0.4F, 0.3F, 0.6F, 0.4F};
+    Features weights_{-0.75F, 0.6F, 1.4F, 0.32F, 0.18F, -0.8F, 0.4F, 0.5F, 0.6F, 0.4F};
     Features squares_{};  // of recent gradients, which set the size of each weight's steps
 };
 
