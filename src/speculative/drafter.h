@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -39,6 +40,13 @@ constexpr std::uint64_t evidence_of(const char* kind, Features... features) {
     return key;
 }
 
+// A token that was guessed, with the best rate of any guess at it. That is below 1.
+struct Choice {
+    Token token = 0;
+    Origin origin = Origin::Forced;
+    double rate = 1;
+};
+
 struct Situation {
     TokenSpan tokens;               // the prompt, the generated tokens and one branch of the draft
     std::string_view text;          // their pieces, joined
@@ -47,6 +55,7 @@ struct Situation {
     std::size_t depth = 0;          // the drafted tokens that lead there
     bool on_trunk = true;           // each of them was the likeliest guess; such nodes are asked about in order
     const TokenMask* mask = nullptr;
+    std::span<const Choice> choices{};  // for a drafter that is asked after the others: theirs
     // For a drafter that takes real time: the acceptance rate of the best guess so far, what a sure guess would save,
     // and what verifying any guess adds to the step.
     double best_rate = 0;

@@ -62,6 +62,10 @@ void RecyclingDrafter::guess(const Situation& situation, std::vector<Guess>& gue
     for (Candidate& candidate : candidates) {
         candidate.in_prompt = prompt_tokens_.contains(candidate.token);
         if (candidate.token == situation.tokens.back()) candidate.recent = 0;
+        for (const Choice& choice : situation.choices) {
+            float& rate = choice.token == candidate.token ? candidate.backed : candidate.opposed;
+            rate = std::max(rate, static_cast<float>(choice.rate));
+        }
         if (temperature <= 0) continue;
         candidate.noise =
             temperature * static_cast<float>(sampler_.noise(position, candidate.token) - std::numbers::egamma);

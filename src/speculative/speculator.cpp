@@ -76,7 +76,7 @@ std::unique_ptr<Speculation> Speculator::start(TokenSpan prompt, std::size_t max
 }
 
 // The legal tokens that were guessed, by falling rate.
-std::vector<Speculator::Choice> Speculator::choose(Speculation& speculation, Situation situation,
+std::vector<Choice> Speculator::choose(Speculation& speculation, Situation situation,
                                                    std::vector<Guess>& guesses) {
     std::vector<Choice> choices;
     std::vector<Guess> proposed;
@@ -93,8 +93,10 @@ std::vector<Speculator::Choice> Speculator::choose(Speculation& speculation, Sit
             }
             situation.best_rate = std::max(situation.best_rate, choice.rate);
         }
+        situation.choices = choices;
     };
     for (std::unique_ptr<Drafter>& drafter : speculation.drafters_) ask(drafter, situation, proposed);
+    take_proposed();
     speculation.recycler_->guess(situation, proposed);
     take_proposed();
     // Last, so that each knows which guess it has to beat.
@@ -103,7 +105,7 @@ std::vector<Speculator::Choice> Speculator::choose(Speculation& speculation, Sit
         take_proposed();
     }
 
-    // The drafters know nothing of each other, and only one token can come.
+    // Most drafters know nothing of each other, and only one token can come.
     std::ranges::stable_sort(choices, std::greater{}, &Choice::rate);
     double others = -situation.best_rate;
     for (const Choice& choice : choices) others += choice.rate;

@@ -70,11 +70,6 @@ public:
     double draft_model_ms() const;
 
 private:
-    struct Choice {
-        Token token = 0;
-        Origin origin = Origin::Forced;
-        double rate = 1;
-    };
     void push(Speculation& speculation, Token token) const;
     void grow(Draft& draft, Speculation& speculation, Guide& guide, const Limits& limits);
     std::vector<Choice> choose(Speculation& speculation, Situation situation, std::vector<Guess>& guesses);

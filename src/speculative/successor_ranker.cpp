@@ -26,7 +26,9 @@ SuccessorRanker::Features SuccessorRanker::features_of(const Candidate& candidat
             std::log1p(200 * candidate.recent),
             std::log1p(200 * candidate.rejected),
             candidate.in_prompt ? 1.0F : 0.0F,
-            candidate.noise};
+            candidate.noise,
+            -std::log1p(-candidate.backed),
+            std::log1p(-candidate.opposed)};
 }
 
 void SuccessorRanker::rate(std::span<Candidate> candidates) const {
