@@ -26,6 +26,7 @@ namespace {
 constexpr int most_drafted = 16;
 constexpr int longest_step = 512;
 constexpr int seed_tokens = 16;
+constexpr std::size_t least_rounds = 3;
 constexpr double budget_ms = 1200;  // for each size of step
 
 template <class Action>
@@ -151,7 +152,6 @@ void run(const std::string& path, int length, const std::vector<int>& sizes) {
     for (const int tokens : sizes) {
         std::vector<double> own_times;
         std::vector<double> stock_times;
-        const std::size_t least_rounds = tokens <= most_drafted ? 3 : 1;
         for (double spent = 0; spent < budget_ms || own_times.size() < least_rounds;) {
             spent += own_times.emplace_back(own.step(tokens));
             spent += stock_times.emplace_back(stock.step(tokens));

@@ -74,7 +74,9 @@ public:
 
     bool forward(std::span<const Input> batch) override {
         const auto size = static_cast<double>(batch.size());
-        const auto upper = std::next(costs_.begin(), std::clamp<std::ptrdiff_t>(std::distance(costs_.begin(), costs_.lower_bound(size)), 1, std::ssize(costs_) - 1));
+        const auto upper = std::next(
+            costs_.begin(), std::clamp<std::ptrdiff_t>(std::distance(costs_.begin(), costs_.lower_bound(size)), 1,
+                                                       std::ssize(costs_) - 1));
         const auto lower = std::prev(upper);
         ms_ += std::lerp(lower->second, upper->second, (size - lower->first) / (upper->first - lower->first));
         tree_ = BatchTree(batch);
@@ -120,7 +122,8 @@ std::map<double, double> read_costs(const std::string& text) {
     std::istringstream stream(text + ",");
     char mark = 0;
     for (double tokens = 0, ms = 0; stream >> tokens >> mark >> ms >> mark;) costs[tokens] = ms;
-    if (costs.size() < 2 || !costs.contains(1)) throw Error(ErrorCode::InvalidInput, "give costs such as 1:32,8:44,16:79");
+    if (costs.size() < 2 || !costs.contains(1))
+        throw Error(ErrorCode::InvalidInput, "give costs such as 1:32,8:44,16:79");
     return costs;
 }
 
@@ -161,9 +164,12 @@ int main(int argc, char** argv) try {
     if (arguments.size() == 3 && arguments[0] == "record") {
         surefoot::record(arguments[1], arguments[2]);
     } else if (arguments.size() >= 4 && arguments[0] == "replay") {
-        surefoot::replay(arguments[1], arguments[2], surefoot::read_costs(arguments[3]), {arguments.begin() + 4, arguments.end()});
+        surefoot::replay(arguments[1], arguments[2], surefoot::read_costs(arguments[3]),
+                         {arguments.begin() + 4, arguments.end()});
     } else {
-        fmt::print(stderr, "usage: replay_bench record MODEL WORKLOAD | replay MODEL RECORDING TOKENS:MS,... [chain] [cold] [alone]\n");
+        fmt::print(stderr,
+                   "usage: replay_bench record MODEL WORKLOAD | replay MODEL RECORDING TOKENS:MS,... [chain] [cold] "
+                   "[alone]\n");
         return 2;
     }
 } catch (const std::exception& error) {

@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 #include "engine/disk/cache.h"
-#include "model/kind.h"
+#include "model/head_file.h"
 #include "model/prediction_head.h"
 #include "speculative/compat.h"
 #include "speculative/warm_start.h"
@@ -53,7 +53,7 @@ private:
         const ModelDescription theirs = describe_model(path);
         const bool same_ids = check_vocabularies(ours, theirs).compatible;
         ModelOptions loading = target_->options();
-        loading.prediction_head = is_head_file(path);
+        loading.prediction_head = head_in(path).alone;
         if (loading.prediction_head) return add_head_file(std::make_shared<const Model>(path, loading), same_ids);
         if (const CompatResult verdict = check_compat(ours, theirs); !verdict.compatible) {
             const std::string way = way_around(ours, theirs);
@@ -76,7 +76,7 @@ private:
             return add_head(head);
         }
         log(LogLevel::Warning,
-            "going on without the prediction head, which is for another architecture, width or vocabulary");
+            "going on without the prediction head, which is for another model, or of a kind that cannot be run");
     }
 
     void add_head(const std::shared_ptr<const Model>& model) {

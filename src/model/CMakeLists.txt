@@ -1,6 +1,6 @@
 surefoot_library(model
     SOURCES backend.cpp batch_tree.cpp cgroup.cpp cleared_buffers.cpp context.cpp cores.cpp embedding_model.cpp
-            embedding_tokenizer.cpp footprint.cpp hidden_states.cpp kind.cpp llama_vocabulary.cpp memory.cpp model.cpp
+            embedding_tokenizer.cpp footprint.cpp head_file.cpp hidden_states.cpp kind.cpp llama_vocabulary.cpp memory.cpp model.cpp
             openmp.cpp prediction_head.cpp prefill.cpp split.cpp team_size.cpp token_types.cpp turns.cpp vocabulary.cpp
             weights.cpp word_piece.cpp
     PUBLIC surefoot_base

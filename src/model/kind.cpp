@@ -11,7 +11,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "model/backend.h"
-#include "model/split.h"
 
 namespace surefoot {
 namespace {
@@ -33,20 +32,6 @@ const KindWords& words_for(ModelKind kind) {
 }
 
 }  // namespace
-
-bool is_head_file(const std::filesystem::path& path) {
-    start_backend();
-    bool has_head = false;
-    for (const std::filesystem::path& part : parts_of(path)) {
-        const gguf_context_ptr file(gguf_init_from_file(part.c_str(), {.no_alloc = true, .ctx = nullptr}));
-        for (std::int64_t index = 0; file && index < gguf_get_n_tensors(file.get()); ++index) {
-            const std::string_view name = gguf_get_tensor_name(file.get(), index);
-            if (name.starts_with("blk.0.")) return false;
-            has_head |= contains(name, ".nextn.");
-        }
-    }
-    return has_head;
-}
 
 ModelKind kind_of(const std::filesystem::path& path) try {
     start_backend();

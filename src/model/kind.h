@@ -12,8 +12,6 @@ enum class ModelKind : std::uint8_t { Generation, Embedding, Reranking };
 
 // Reads only the file's header. One that cannot be read counts as Generation, and loading it says what is wrong.
 ModelKind kind_of(const std::filesystem::path& path);
-// Whether the file has a multi-token-prediction layer, and none of the layers of the model that it belongs to.
-bool is_head_file(const std::filesystem::path& path);
 
 // "generation", "embedding" or "reranking".
 std::string_view name_of(ModelKind kind);

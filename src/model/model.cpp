@@ -8,7 +8,7 @@
 #include <llama.h>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "model/head_file.h"
 #include "model/kind.h"
 #include "model/llama_vocabulary.h"
 #include "model/weights.h"
@@ -19,15 +19,8 @@ Model::Model(const std::filesystem::path& path, const ModelOptions& options, con
     : options_(options) {
     if (const ModelKind kind = kind_of(path); kind != ModelKind::Generation)
         throw load_error(ErrorCode::Unsupported, path, "it is " + wrong_kind(kind, ModelKind::Generation));
-    Weights weights;
-    try {
-        weights = load_weights(path, options, observer);
-    } catch (const Error& error) {
-        // Some files declare a head that was stripped from them.
-        if (!options.prediction_head || !contains(error.what(), "missing tensor")) throw;
-        options_.prediction_head = false;
-        weights = load_weights(path, options_, observer);
-    }
+    options_.prediction_head = options.prediction_head && head_in(path).usable;
+    Weights weights = load_weights(path, options_, observer);
     handle_ = std::move(weights.handle);
     instruction_set_ = weights.instruction_set;
 
@@ -48,13 +41,6 @@ ModelDescription Model::description() const { return read_description(*handle_);
 std::string Model::metadata(const std::string& key) const { return read_metadata(*handle_, key); }
 
 std::size_t Model::trained_length() const { return static_cast<std::size_t>(llama_model_n_ctx_train(handle())); }
-
-bool Model::has_prediction_head() const {
-    const llama_model& model = *handle_;
-    return options_.prediction_head && model.hparams.n_layer_nextn > 0 &&
-           model.hparams.n_layer() < model.layers.size() &&
-           model.layers[model.hparams.n_layer()].nextn.eh_proj != nullptr;
-}
 
 bool Model::is_only_a_head() const {
     return handle_->hparams.n_layer_nextn > 0 && !handle_->layers.empty() &&

@@ -30,7 +30,7 @@ struct ModelOptions {
     Kernels kernels = Kernels::Auto;
     std::optional<int> gpu_layers;        // by default, every layer when there is a GPU
     bool weights = true;                  // without them, the model is good only for measure_footprint()
-    bool prediction_head = false;         // whether to load one, if the file has it
+    bool prediction_head = false;         // whether to load one, if the file has one that is usable
     std::optional<std::uint64_t> memory;  // the bytes that the weights may take; by default, most of what is available
 };
 
@@ -52,7 +52,7 @@ public:
     std::size_t trained_length() const;
 
     // Whether a multi-token-prediction layer was loaded, and whether the file has no other layers.
-    bool has_prediction_head() const;
+    bool has_prediction_head() const { return options_.prediction_head; }
     bool is_only_a_head() const;
     // The floats in the hidden state that such a layer takes.
     std::size_t hidden_width() const;

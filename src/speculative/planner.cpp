@@ -45,9 +45,10 @@ double Planner::verify_ms(std::size_t tokens) const {
 }
 
 double Planner::least_verify_ms(std::size_t tokens) const {
+    // The first few tokens hide behind the reading of the weights. Further on, a size that seems cheap is mostly noise.
     double least = verify_ms(tokens);
-    for (std::size_t more = 1; more < tile; ++more)
-        least = std::min(least, (costs_.ms(tokens + more) - costs_.ms(tokens)) / static_cast<double>(more));
+    for (std::size_t size = tokens + 1; size <= tile; ++size)
+        least = std::min(least, (costs_.ms(size) - costs_.ms(tokens)) / static_cast<double>(size - tokens));
     return std::max(least, costs_.token_ms() / 4);
 }
 

@@ -76,8 +76,7 @@ std::unique_ptr<Speculation> Speculator::start(TokenSpan prompt, std::size_t max
 }
 
 // The legal tokens that were guessed, by falling rate.
-std::vector<Choice> Speculator::choose(Speculation& speculation, Situation situation,
-                                                   std::vector<Guess>& guesses) {
+std::vector<Choice> Speculator::choose(Speculation& speculation, Situation situation, std::vector<Guess>& guesses) {
     std::vector<Choice> choices;
     std::vector<Guess> proposed;
     const auto take_proposed = [&] {

@@ -28,7 +28,7 @@ def surefoot():
 
 
 def pull(surefoot, name):
-    pulled = subprocess.run([surefoot, "pull", name], capture_output=True, text=True)
+    pulled = subprocess.run([surefoot, "pull", "--no-warm-up", name], capture_output=True, text=True)
     if pulled.returncode != 0:
         pytest.fail(pulled.stderr, pytrace=False)
     return Path(pulled.stdout.strip())

@@ -109,7 +109,7 @@ def test_a_write_that_fails_is_an_error_and_not_a_signal(surefoot, hub):
 
 def test_the_trained_model_needs_no_network_once_pulled(surefoot, model):
     result = subprocess.run(
-        [surefoot, "pull", "huggingfacetb/smollm2-135m-instruct:Q8_0"],
+        [surefoot, "pull", "--no-warm-up", "huggingfacetb/smollm2-135m-instruct:Q8_0"],
         env={**os.environ, "HF_HUB_OFFLINE": "1"},
         capture_output=True,
         text=True,

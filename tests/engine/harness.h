@@ -61,24 +61,27 @@ inline Engine engine_for(Script script, EngineOptions options = {}, Decoder::Sha
     return {std::make_unique<ScriptedDecoder>(toy(), std::move(script), shape), std::move(options)};
 }
 
-// Guesses with a function of the sequence so far.
+// Guesses with a function of the sequence so far, which it calls once for each branch that it asks for.
 class FunctionDrafter final : public Drafter {
 public:
     using Function = std::function<Token(TokenSpan)>;
-    explicit FunctionDrafter(Function function) : function_(std::move(function)) {}
+    FunctionDrafter(Function function, std::size_t branches) : function_(std::move(function)), branches_(branches) {}
 
     // Fresh evidence each time keeps the planner from learning how bad it is.
     void guess(const Situation& situation, std::vector<Guess>& guesses) override {
-        guesses.push_back({function_(situation.tokens), Origin::History, ++guesses_, 5.0});
+        const double prior = branches_ == 1 ? 5 : 1 / static_cast<double>(branches_);
+        for (std::size_t i = 0; i < branches_; ++i)
+            guesses.push_back({function_(situation.tokens), Origin::History, ++guesses_, prior});
     }
 
 private:
     Function function_;
+    std::size_t branches_;
     std::uint64_t guesses_ = 0;
 };
 
-inline DrafterFactory drafting_with(const FunctionDrafter::Function& function) {
-    return [function] { return std::make_unique<FunctionDrafter>(function); };
+inline DrafterFactory drafting_with(const FunctionDrafter::Function& function, std::size_t branches = 1) {
+    return [=] { return std::make_unique<FunctionDrafter>(function, branches); };
 }
 
 // A drafter that knows what the script likes best.

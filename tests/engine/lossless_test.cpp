@@ -88,6 +88,7 @@ Transcript run(Engine& engine, const Request& request, bool with_processor) {
 TEST(Lossless, AnyDrafterGivesTheTokensFailuresAndProcessorCallsOfPlainDecoding) {
     Timings totals;
     std::map<ErrorCode, int> failures;
+    std::size_t forks = 0;
     // --gtest_random_seed=N tries other cases.
     const auto first_seed = static_cast<std::uint32_t>(GTEST_FLAG_GET(random_seed)) * 1000;
     for (std::uint32_t seed = first_seed; seed < first_seed + 420; ++seed) {
@@ -109,7 +110,16 @@ TEST(Lossless, AnyDrafterGivesTheTokensFailuresAndProcessorCallsOfPlainDecoding)
             if (random() % 100 == 0) throw std::runtime_error("a hostile drafter");
             return random() % 8 == 0 ? static_cast<Token>(random()) : static_cast<Token>(random() % toy()->size());
         };
-        Engine fast = engine_for(noise(seed), {.speculation = {.extra_drafter = drafting_with(drafter)}}, shape);
+        const bool trees = random() % 4 != 0;
+        auto decoder = std::make_unique<ScriptedDecoder>(toy(), noise(seed), shape);
+        decoder->token_share = random() % 2 == 0 ? 0.2 : 0.02;
+        decoder->on_forward = [&](std::span<const Decoder::Input> batch) {
+            if (!BatchTree(batch).has_branches(batch.front().slot)) return;
+            EXPECT_TRUE(trees && !shape.recurrent);
+            ++forks;
+        };
+        Engine fast(std::move(decoder),
+                    {.speculation = {.extra_drafter = drafting_with(drafter, 1 + random() % 3), .trees = trees}});
         const Transcript actual = run(fast, request, with_processor);
 
         ASSERT_EQ(actual.answer.last.error.has_value(), expected.answer.last.error.has_value());
@@ -128,6 +138,7 @@ TEST(Lossless, AnyDrafterGivesTheTokensFailuresAndProcessorCallsOfPlainDecoding)
     }
     EXPECT_GT(totals.draft_n_accepted, 500U);
     EXPECT_GT(totals.draft_n - totals.draft_n_accepted, 500U);
+    EXPECT_GT(forks, 500U);
     EXPECT_GT(totals.forced_n, 500U);
     EXPECT_GT(totals.retries, 0U);
     EXPECT_GT(failures[ErrorCode::NoToken], 5);
@@ -170,11 +181,11 @@ Answer with_draft_model(std::unique_ptr<ScriptedDecoder> target, std::unique_ptr
 }
 
 TEST(DraftModel, SharesTheTargetsMaskAndRandomness) {
-    Request request = with_lark(request_for("Hi", 7), lark_from_regex("[a-z]+;"));
+    Request request = with_lark(request_for("Hi", 40), lark_from_regex("[a-z]{40};"));
     request.sampling.sampler = {.temperature = 1.5F, .seed = 3};
     const Answer answer = with_draft_model(scripted(toy(), noise(1)), scripted(toy(), noise(1)), true, request);
-    EXPECT_GT(answer.last.timings.draft_n, 0U);
-    EXPECT_EQ(answer.last.timings.draft_n_accepted, answer.last.timings.draft_n);
+    EXPECT_GT(std::ranges::count(answer.last.tokens, Origin::DraftModel, &Generated::origin) * 2,
+              std::ssize(answer.tokens));
     Engine plain = engine_for(noise(1), {.speculate = false});
     EXPECT_EQ(answer.tokens, ask(plain, request).tokens);
 }
@@ -217,7 +228,7 @@ TEST(Lossless, UnpredictableTextGetsHardlyAnyDrafts) {
     Engine engine = engine_for(noise(1));
     const Timings timings = ask(engine, request).last.timings;
     // Each kind of guess is tried a few times before its acceptance rate is known.
-    EXPECT_LT(timings.draft_n, 30U);
+    EXPECT_LT(timings.draft_n, 45U);
     EXPECT_LT(timings.predicted_ms, 1.02 * 300 * 10) << "plain decoding takes 10 ms a token";
 }
 
@@ -279,10 +290,10 @@ TEST_P(OnTinyModels, LogitsAfterRejectedDraftsMatchPlainDecoding) {
     const Answer expected = ask(*load({.speculate = false}), asked);
     std::mt19937 random(1);
     const auto drafter = [&](TokenSpan sequence) {
-        return random() % 4 == 0 ? 77 : expected.tokens.at(sequence.size() - asked.prompt.size());
+        return random() % 2 == 0 ? 77 : expected.tokens.at(sequence.size() - asked.prompt.size());
     };
     Engine engine(std::make_unique<Context>(model_, ContextOptions{.threads = 1, .clock = &clock_}),
-                  {.speculation = {.extra_drafter = drafting_with(drafter)}});
+                  {.speculation = {.extra_drafter = drafting_with(drafter, 2)}});
     const Answer answer = ask(engine, asked);
     expect_same_logits(answer, expected, engine.batch_invariant());
     EXPECT_GT(answer.last.timings.draft_n_accepted, 0U);

@@ -153,7 +153,7 @@ TEST_F(Importing, GraniteAndSmolLm3GiveTheLogitsOfTransformers) {
     expect(Checkpoint("smollm3", 64, 4), "smollm3", {1.8183F, 1.3009F, 1.6754F, 0.5008F, -0.3088F});
 }
 
-TEST_F(Importing, TheDefaultTypeOfADenseGraniteRunsWhollyOnOurKernels) {
+TEST_F(Importing, TheDefaultTypeOfAGraniteRunsWhollyOnOurKernels) {
     const auto footprint_of = [](const fs::path& path) {
         return measure_footprint(std::make_shared<const Model>(path, ModelOptions{.gpu_layers = 0, .weights = false}),
                                  256);
@@ -163,9 +163,9 @@ TEST_F(Importing, TheDefaultTypeOfADenseGraniteRunsWhollyOnOurKernels) {
     EXPECT_EQ(dense.coverage, 1);
     EXPECT_TRUE(dense.batch_invariant);
     const Footprint mixture = footprint_of(import(granite("granitemoe"), ""));
-    EXPECT_THAT(mixture.stock, ElementsAre("experts"));
-    EXPECT_LT(mixture.coverage, 0.5);
-    EXPECT_FALSE(mixture.batch_invariant);
+    EXPECT_THAT(mixture.stock, ElementsAre());
+    EXPECT_EQ(mixture.coverage, 1);
+    EXPECT_TRUE(mixture.batch_invariant);
 }
 
 TEST_F(Importing, RefusesAGraniteOrASmolLm3ThatWouldComputeOtherwise) {
@@ -229,7 +229,7 @@ TEST_F(Importing, SourceTypeAndShardingDoNotChangeTheResult) {
 TEST_F(Importing, WritesTheTensorsThatLlamaQuantizeWrites) {
     for (const auto& [architecture, width] : {std::pair("llama", 256), {"llama", 96}, {"granitemoehybrid", 96}}) {
         const fs::path folder = save(Checkpoint(architecture, width));
-        for (const char* quant : {"q8_0", "q4_0", "q4_k_m"}) {
+        for (const char* quant : {"q8_0", "q4_0", "q4_k_m", "iq4_xs", "mxfp4"}) {
             llama_model_quantize_params options = llama_model_quantize_default_params();
             options.ftype = static_cast<llama_ftype>(find_quantization(quant).file_type);
             const fs::path reference = scratch_.path() / "reference.gguf";

@@ -1,3 +1,3 @@
 surefoot_test(kernels
-    SOURCES any_architecture.cpp attention_test.cpp invariance_test.cpp product_test.cpp row_chain_test.cpp
+    SOURCES attention_test.cpp invariance_test.cpp product_test.cpp row_chain_test.cpp
     LINK surefoot_kernels deps::llama)

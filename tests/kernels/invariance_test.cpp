@@ -12,9 +12,9 @@
 
 #include <gtest/gtest.h>
 
-#include "any_architecture.h"
 #include "kernels/instruction_set.h"
 #include "model/context.h"
+#include "support/any_architecture.h"
 #include "support/expect_error.h"
 #include "support/scratch_folder.h"
 #include "support/tiny_model.h"
@@ -170,6 +170,43 @@ TEST_P(CoveredModel, HasTheSameLogitsInAnyBatchOnAnyInstructionSet) {
             }
         }
         EXPECT_TRUE(context->batch_invariant());
+    }
+}
+
+// Two sequences grow by random trees and keep a random branch of each, until they are longer than any window.
+TEST_P(CoveredModel, GivesEachNodeOfATreeTheLogitsOfItsPathAlone) {
+    const auto context = open(Kernels::Auto, 2);
+    const auto alone = open(Kernels::Auto);
+    ASSERT_EQ(context->shape().trees, !context->shape().recurrent);
+    for (int step = 0; step < 16 && context->shape().trees; ++step) {
+        std::vector<Decoder::Input> batch;
+        std::vector<Tokens> paths;
+        const auto add = [&](Slot slot, std::optional<std::size_t> parent) {
+            batch.push_back({slot, random_tokens(1)[0], true, parent});
+            paths.push_back(Tokens(parent ? paths[*parent] : context->tokens(slot)));
+            paths.back().push_back(batch.back().token);
+        };
+        std::vector<std::size_t> kept;
+        for (Slot slot = 0; slot < 2; ++slot) {
+            add(slot, std::nullopt);
+            std::size_t level = batch.size() - 1;
+            for (int depth = 0; depth < 3; ++depth) {
+                const std::size_t end = batch.size();
+                for (std::size_t left = 1 + random() % 3; left > 0; --left) add(slot, level + random() % (end - level));
+                level = end;
+            }
+            kept.push_back(batch.size() - 1 - random() % 4);
+        }
+        ASSERT_TRUE(context->forward(batch));
+        for (std::size_t input = 0; input < batch.size(); input += step % 5 == 0 ? 1 : batch.size()) {
+            const std::span<float> logits = context->logits(input);
+            ASSERT_EQ(std::vector(logits.begin(), logits.end()), feed(*alone, paths[input], 64).back())
+                << "step " << step << ", input " << input;
+        }
+        for (const std::size_t input : kept) {
+            context->keep_branch(input);
+            ASSERT_EQ(context->tokens(batch[input].slot), paths[input]);
+        }
     }
 }
 

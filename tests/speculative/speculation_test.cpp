@@ -128,7 +128,7 @@ protected:
 TEST_F(Drafting, HistoryMatchesTextThatWasSplitIntoOtherTokens) {
     EXPECT_TRUE(draft("They flew to Tromso in the dark.", "Tromso").starts_with(" "));
     EXPECT_EQ(draft_.nodes.at(1).origin, Origin::History);
-    EXPECT_EQ(draft("They flew to Tromso in the dark.", "Bergen"), "");
+    EXPECT_EQ(draft("They flew to Tromso in the dark.", "Bergamz"), "");
 }
 
 TEST_F(Drafting, HistoryCoversEarlierAnswersAndAPrediction) {

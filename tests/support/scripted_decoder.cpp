@@ -52,7 +52,7 @@ bool ScriptedDecoder::forward(std::span<const Input> batch) {
     for (const Tokens& tokens : slots_) cells += tokens.size();
     if (cells > shape_.cells) return false;
     if (on_forward) on_forward(batch);
-    time->ms += pass_ms * (1 + 0.2 * static_cast<double>(batch.size() - 1));
+    time->ms += pass_ms * (1 + token_share * static_cast<double>(batch.size() - 1));
 
     rows_.assign(batch.size(), {});
     paths_.assign(batch.size(), {});

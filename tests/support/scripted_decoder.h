@@ -55,9 +55,10 @@ public:
 
     // Called with each batch that has room, before it is computed.
     std::function<void(std::span<const Input>)> on_forward;
-    // A pass moves this clock by `pass_ms`, and by a fifth of that for each further token, as on a CPU.
+    // A pass moves this clock by `pass_ms`, and by a share of that for each further token.
     std::shared_ptr<SimulatedClock> time = std::make_shared<SimulatedClock>();
     double pass_ms = 10;
+    double token_share = 0.2;  // as on a CPU
 
 private:
     std::shared_ptr<const Vocabulary> vocabulary_;

@@ -1,4 +1,4 @@
-#include "any_architecture.h"
+#include "support/any_architecture.h"
 
 #include <algorithm>
 #include <array>
@@ -53,6 +53,7 @@ void set_hyperparameters(gguf_context* file, const std::string& architecture, bo
     gguf_set_val_f32(file, key("attention.layer_norm_rms_epsilon").c_str(), 1e-5F);
     gguf_set_val_f32(file, key("logit_scale").c_str(), 1);
     gguf_set_val_bool(file, key("use_parallel_residual").c_str(), true);
+    if (architecture == "glm4moe") return gguf_set_val_u32(file, key("expert_shared_count").c_str(), 1);
     const std::array<std::int32_t, 4> sections{6, 5, 5, 0};
     gguf_set_arr_data(file, key("rope.dimension_sections").c_str(), GGUF_TYPE_INT32, sections.data(), sections.size());
 }
@@ -66,6 +67,7 @@ Shapes tensors_of(gguf_context* file) {
     };
     llama_model_params params = llama_model_default_params();
     params.n_gpu_layers = 0;
+    params.load_mtp = true;
     llama_model* model = llama_model_init_from_user(file, note, &shapes, params);
     if (model == nullptr) throw std::runtime_error(take_backend_errors());
     llama_model_free(model);
@@ -77,11 +79,21 @@ Shapes tensors_of(gguf_context* file) {
 }  // namespace
 
 std::string write_architecture(const std::filesystem::path& path, const std::string& architecture, ggml_type type,
-                               bool experts) {
+                               bool experts, TinyHead head) {
     write_tiny_model(path, {.vocabulary_only = true});
     const gguf_context_ptr file(gguf_init_from_file(path.c_str(), {.no_alloc = true, .ctx = nullptr}));
     set_hyperparameters(file.get(), architecture, experts);
-    const Shapes shapes = tensors_of(file.get());
+    if (head != TinyHead::None) {
+        const std::uint32_t heads = head == TinyHead::Two ? 2 : 1;
+        gguf_set_val_u32(file.get(), (architecture + ".block_count").c_str(), 2 + heads);
+        gguf_set_val_u32(file.get(), (architecture + ".nextn_predict_layers").c_str(), heads);
+    }
+    Shapes shapes = tensors_of(file.get());
+    std::erase_if(shapes, [head](const auto& entry) {
+        const bool of_head = entry.first.starts_with("blk.2.");
+        return head == TinyHead::Alone ? entry.first.starts_with("blk.") && !of_head
+                                       : head == TinyHead::Stripped && of_head;
+    });
     const ggml_context_ptr tensors(ggml_init({.mem_size = std::size_t{32} << 20}));
     std::mt19937 random(1);
     for (const auto& [name, shape] : shapes) {
