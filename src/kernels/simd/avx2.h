@@ -9,6 +9,9 @@ template <class Isa>
 struct Avx2 : X86<Isa> {
     static constexpr std::size_t lanes = 8;
     static constexpr std::size_t registers = 16;
+    // The best on Zen 3.
+    static constexpr std::size_t streams = 2;
+    static constexpr std::size_t prefetch_bytes = 1536;
     using Floats = float __attribute__((vector_size(32)));
     using Ints = std::int32_t __attribute__((vector_size(32)));
     using Words = std::uint32_t __attribute__((vector_size(32)));

@@ -9,6 +9,9 @@ template <class Isa>
 struct Avx512 : X86<Isa> {
     static constexpr std::size_t lanes = 16;
     static constexpr std::size_t registers = 32;
+    // The best on Zen 5.
+    static constexpr std::size_t streams = 1;
+    static constexpr std::size_t prefetch_bytes = 4096;
     using Floats = float __attribute__((vector_size(64)));
     using Ints = std::int32_t __attribute__((vector_size(64)));
     using Words = std::uint32_t __attribute__((vector_size(64)));

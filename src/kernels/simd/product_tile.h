@@ -58,7 +58,7 @@ private:
     // Sums under one scale that fit 16 bits are widened once, at the end.
     static constexpr bool narrow = !Isa::vnni && !traits.wide();
     // The hardware's prefetcher alone stops at each page and falls behind while a tile computes.
-    static constexpr std::size_t prefetch_distance = 1536 + panel_block_bytes;
+    static constexpr std::size_t prefetch_distance = Isa::prefetch_bytes + panel_block_bytes;
 
     static constexpr std::size_t pass_rows = vectors * Isa::lanes;
     static constexpr std::size_t pass_bytes = pass_rows * traits.block_bytes / block_strips;
@@ -86,8 +86,8 @@ private:
 
     template <std::size_t Group>
     static void multiply_panels(const ProductTile& tile) {
-        // One token waits for memory, which a core reads faster in two streams, if it alternates often.
-        constexpr std::size_t most_streams = Group == 1 && block_strips == 1 ? 2 : 1;
+        // One token waits for memory. Several streams help only if they alternate often.
+        constexpr std::size_t most_streams = Group == 1 && block_strips == 1 ? Isa::streams : 1;
         const std::size_t tokens = Group <= 2 ? Group : tile.tokens;
         const std::size_t panel_bytes = tile.weights.panel_bytes();
         alignas(cache_line) std::array<std::array<float, (tile_tokens + Group) * panel_rows>, most_streams> sums;

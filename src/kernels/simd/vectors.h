@@ -1,7 +1,8 @@
 // What the kernel templates ask of an instruction set, and the arithmetic that they build on it.
 //
 // An instruction set `Isa` is a struct in an unnamed namespace, which keeps every instantiation private to the one
-// file that is compiled for it. It has the constants `lanes`, `registers` and `vnni`; the compiler's vector types
+// file that is compiled for it. It has the constants `lanes`, `registers` and `vnni`; `streams` and `prefetch_bytes`,
+// which say in how many places at once its CPUs read memory best, and how far ahead; the compiler's vector types
 // `Floats`, `Ints`, `Words` and `Shorts`, all of `lanes` times 32 bits; and these functions:
 //
 //   splat(x)                    a float or a word in every lane
