@@ -9,7 +9,7 @@
 //   T(n)  ms for a pass over n tokens: CostCurve::ms
 //   t     ms that one more token adds to a small batch: CostCurve::token_ms
 //   V     ms that one more sampled token saves: (T(1) - t) * r / s, where s sequences share the fixed part of a pass,
-//         and r is the recent number of such parts spent per sampled token, held within 0.5 and 1
+//         and r is the recent number of such parts spent per sampled token, held within 0.3 and 1
 //
 // A recurrent model keeps nothing of a draft that is rejected anywhere. So where p[k] < 1, the second line becomes
 //
@@ -36,7 +36,7 @@ constexpr std::size_t tile = 6;  // in tokens; the kernels' are no larger
 }  // namespace
 
 double Planner::sample_ms(std::size_t sequences) const {
-    return fixed_ms() * std::clamp(recent_passes_ / recent_samples_, 0.5, 1.0) /
+    return fixed_ms() * std::clamp(recent_passes_ / recent_samples_, 0.3, 1.0) /
            static_cast<double>(std::max<std::size_t>(sequences, 1));
 }
 

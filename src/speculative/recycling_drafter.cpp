@@ -73,6 +73,8 @@ void RecyclingDrafter::guess(const Situation& situation, std::vector<Guess>& gue
     node.ranker = situation.mask != nullptr ? &shared_.constrained : &shared_.free_text;
     node.ranker->rate(candidates);
     for (const Candidate& candidate : candidates) {
+        // Under a constraint the other drafters know their own rates better, and the higher of two would be too high.
+        if (situation.mask != nullptr && candidate.backed > 0) continue;
         if (candidate.chance >= least_chance)
             guesses.push_back({candidate.token, Origin::Recycled, Guess::learned, candidate.chance});
     }
