@@ -125,8 +125,10 @@ private:
         for (std::size_t strip = 0; strip < block_strips; ++strip, activations += tokens) {
 #pragma GCC unroll 1
             for (std::size_t row = 0; row < panel_rows; row += pass_rows, ahead += pass_bytes) {
+                // A few tokens leave no time to fetch the weights from the second-level cache.
+                constexpr int locality = Group > 2 ? 3 : 2;
                 SUREFOOT_UNROLL
-                for (std::size_t at = 0; at < pass_bytes; at += cache_line) __builtin_prefetch(ahead + at, 0, 2);
+                for (std::size_t at = 0; at < pass_bytes; at += cache_line) __builtin_prefetch(ahead + at, 0, locality);
                 Strips weights;
                 unpack(block, row, strip, weights);
                 const ActivationStrip* token = activations;
