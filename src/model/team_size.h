@@ -19,7 +19,7 @@ public:
     int choose(int limit);
 
 private:
-    static constexpr double least_patience_ms = 250;
+    static constexpr double least_patience_ms = 500;
 
     const TimeSource* clock_;
     std::function<double()> run_delay_ms_;

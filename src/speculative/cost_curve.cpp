@@ -13,20 +13,29 @@ constexpr double prior_share = 0.18;
 
 // Variances, in squared natural logarithms.
 constexpr double level_variance = 25;
-constexpr double share_variance = 0.5;
 constexpr double bend_variance = 0.01;
 constexpr double tile_variance = 0.002;
 constexpr double level_drift = 0.002;   // each pass
 constexpr double shape_drift = 0.0003;  // each pass, as a part of the prior covariance
 constexpr double noise = 0.015;
 
-double extra_cost(std::size_t tokens) { return prior_share * static_cast<double>(tokens - 1); }
+// The curve can rise on its own around 3, 8 and 50 tokens. So cheap prompts, as on experts, do not imply cheap drafts.
+struct Rise {
+    double share;
+    double variance;
+};
+constexpr std::array<Rise, 3> rises{{{0.6, 0.3}, {0.15, 0.2}, {0.02, 1}}};
+
+double leverage(const Rise& rise, std::size_t tokens) {
+    const double extra = rise.share * static_cast<double>(tokens - 1);
+    return extra / (1 + extra);
+}
 
 // The prior covariance of two sizes, apart from the level.
 double shape_covariance(std::size_t a, std::size_t b) {
-    const auto leverage = [](std::size_t tokens) { return extra_cost(tokens) / (1 + extra_cost(tokens)); };
-    return share_variance * leverage(a) * leverage(b) + bend_variance * std::log(static_cast<double>(std::min(a, b))) +
-           (a == b ? tile_variance : 0);
+    double covariance = bend_variance * std::log(static_cast<double>(std::min(a, b))) + (a == b ? tile_variance : 0);
+    for (const Rise& rise : rises) covariance += rise.variance * leverage(rise, a) * leverage(rise, b);
+    return covariance;
 }
 
 }  // namespace

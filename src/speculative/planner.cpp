@@ -8,7 +8,8 @@
 //   n     tokens in the batch without this draft
 //   T(n)  ms for a pass over n tokens: CostCurve::ms
 //   t     ms that one more token adds to a small batch: CostCurve::token_ms
-//   V     ms that one more sampled token saves: (T(1) - t) * r / s, where s sequences share the fixed part of a pass,
+//   V     ms that one more sampled token saves: (T(s) - s * t) * r / s, where s sequences share the fixed part of a
+//   pass,
 //         and r is the recent number of such parts spent per sampled token, held within 0.3 and 1
 //
 // A recurrent model keeps nothing of a draft that is rejected anywhere. So where p[k] < 1, the second line becomes
@@ -35,8 +36,14 @@ constexpr std::size_t tile = 6;  // in tokens; the kernels' are no larger
 
 }  // namespace
 
+// Taken at the size that plain decoding would run, since a smaller one may never have been measured.
+double Planner::fixed_ms(std::size_t sequences) const {
+    const double pass_ms = costs_.ms(sequences);
+    return std::max(pass_ms - static_cast<double>(sequences) * costs_.token_ms(), 0.1 * pass_ms);
+}
+
 double Planner::sample_ms(std::size_t sequences) const {
-    return fixed_ms() * std::clamp(recent_passes_ / recent_samples_, 0.3, 1.0) /
+    return fixed_ms(sequences) * std::clamp(recent_passes_ / recent_samples_, 0.3, 1.0) /
            static_cast<double>(std::max<std::size_t>(sequences, 1));
 }
 
@@ -99,7 +106,7 @@ void Planner::record_checkpoint(double ms) { checkpoint_ms_ = std::lerp(ms, chec
 
 void Planner::record_step(std::size_t sequences, std::size_t tokens, std::size_t kept, std::size_t sampled) {
     const double spent_ms = costs_.ms(tokens) - static_cast<double>(kept) * costs_.token_ms();
-    recent_passes_ = step_decay * recent_passes_ + spent_ms / fixed_ms();
+    recent_passes_ = step_decay * recent_passes_ + spent_ms / fixed_ms(sequences);
     recent_samples_ = step_decay * recent_samples_ + static_cast<double>(sampled) / static_cast<double>(sequences);
 }
 

@@ -47,7 +47,7 @@ public:
     void record_step(std::size_t sequences, std::size_t tokens, std::size_t kept, std::size_t sampled);
 
 private:
-    double fixed_ms() const { return costs_.ms(1) - costs_.token_ms(); }
+    double fixed_ms(std::size_t sequences) const;
     double sample_ms(std::size_t sequences) const;
     std::size_t best_length(const Proposal& proposal, std::size_t tokens, std::size_t room, double per_sample_ms) const;
 

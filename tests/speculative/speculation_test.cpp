@@ -85,6 +85,18 @@ TEST(Planner, DraftsLessBesideOtherSequencesAndOnRecurrentModels) {
     EXPECT_EQ(planned(recurrent, 0.7), 0U);
 }
 
+// On experts a further token is dear in a small batch and cheap in a prompt, and four clients never run a batch of one.
+TEST(Planner, DoesNotTakeCheapPromptsForCheapDrafts) {
+    Planner planner(false);
+    for (std::size_t pass = 0; pass < 100; ++pass) {
+        const std::size_t tokens = pass % 20 == 0 ? 128 : 4 + pass % 5;
+        planner.record_pass(tokens, tokens == 128 ? 150 : 12 + 1.7 * static_cast<double>(tokens));
+    }
+    // A sure guess saves a quarter of 18.8 ms, so one pays from a rate of 0.36.
+    EXPECT_EQ(planned(planner, 0.25, 4), 0U);
+    EXPECT_GT(planned(planner, 0.6, 4), 0U);
+}
+
 TEST(Planner, NeverEndsADraftInsideAForcedSpan) {
     Proposal proposal{{{0.9, false}, {0.9, false}, {0.9, true}, {0.8, false}, {0.8, false}}};
     planner_for(0.2).plan(std::array{&proposal}, 1, 60);
