@@ -14,6 +14,7 @@ PUBLIC = ("include", "examples")
 # A pattern for a dependency's headers, and the folders that may include them.
 CONFINED = {
     r"(llama|ggml|gguf)[\w/-]*\.h": {"kernels", "model", "hub", "chat"},
+    r"mtmd[\w-]*\.h": {"model"},
     r"jinja/.*": {"chat"},
     r"llguidance\.h": {"constraint"},
     r"sqlite3\.h": {"agent"},

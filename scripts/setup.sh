@@ -53,6 +53,7 @@ find_missing() {
     need libsqlite3-dev "SQLite" pkg-config --exists sqlite3
     need libyaml-cpp-dev "yaml-cpp" pkg-config --exists yaml-cpp
     need poppler-utils "pdftotext, from poppler" command -v pdftotext
+    [ "$(uname)" != Linux ] || need bubblewrap "bwrap, from bubblewrap" command -v bwrap
     need libgmock-dev "GoogleTest with GoogleMock" pkg-config --exists gmock
     need libbenchmark-dev "Google Benchmark" pkg-config --exists benchmark
     need python3-venv "Python 3.11 or later, with venv" python3 -c 'import ensurepip, tomllib'

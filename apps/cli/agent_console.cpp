@@ -65,6 +65,15 @@ Json AgentConsole::on_event(const Json& event) {
         note(event, "> " + one_line(name + " " + dump_spaced(event.at("arguments")), line_width));
     } else if (kind == "after_tool") {
         show_result(event);
+    } else if (kind == "route") {
+        note(event, "routed to " + event.at("choice").get<std::string>());
+    } else if (kind == "review") {
+        if (event.at("passed") == true) note(event, "critic: passed");
+        for (const Json& fault : event.at("faults")) {
+            note(event, one_line(fmt::format("critic: breaks \"{}\": {}", fault.at("rule").get<std::string>(),
+                                             fault.at("reason").get<std::string>()),
+                                 2 * line_width));
+        }
     } else if (kind == "compaction") {
         note(event, fmt::format("the context was {} from {} tokens to {}",
                                 event.at("summary").is_null() ? "pruned" : "summarised",
@@ -96,7 +105,7 @@ Json AgentConsole::ask(const Json& event) {
     // What was typed before the call was shown is no answer to it.
     tcflush(STDIN_FILENO, TCIFLUSH);
     for (;;) {
-        print_note(fmt::format("Allow {}? [y] once, [a] always, [N] no: ", name));
+        print_note(fmt::format("Allow {}? [y] once, [a] always, [r] remember for this workspace, [N] no: ", name));
         const std::optional<std::string> line = read_line(stopped_);
         if (!line) {
             print_note("\n");
@@ -105,6 +114,11 @@ Json AgentConsole::ask(const Json& event) {
         const std::string word = lower_case(trim(*line));
         if (word == "y" || word == "yes" || word == "o" || word == "once") return {{"decision", "once"}};
         if (word == "a" || word == "always") return {{"decision", "always"}};
+        if (word == "r" || word == "remember") {
+            note(event, fmt::format("remembering {}; `surefoot permissions` lists and revokes",
+                                    one_line(event.at("pattern").get<std::string>(), line_width)));
+            return {{"decision", "remember"}};
+        }
         if (word.empty() || word == "n" || word == "no") return {{"decision", "no"}};
     }
 }

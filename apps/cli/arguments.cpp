@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "bench/bench.h"
+#include "cli/changes_command.h"
 #include "cli/check_command.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
@@ -16,6 +17,7 @@
 #include "cli/conversations_command.h"
 #include "cli/defaults.h"
 #include "cli/hub_commands.h"
+#include "cli/permissions_command.h"
 #include "cli/publisher_sampling.h"
 #include "cli/serve_command.h"
 #include "cli/session.h"
@@ -60,12 +62,13 @@ constexpr std::array<SwitchName, 6> switch_flags{{
     {"--no-stop-loops", "stop_loops", "Let a model that repeats itself go on"},
     {"--close-json", "close_json", "Make an answer that is cut short parse", false},
 }};
-constexpr std::array<NumberFlag, 7> agent_flags{{
+constexpr std::array<NumberFlag, 8> agent_flags{{
     {"--max-steps", "max_steps", "Replies for one task (20)"},
     {"--max-total-tokens", "max_total_tokens", "Tokens generated for one task"},
     {"--max-seconds", "max_seconds", "Time for one task"},
     {"--max-repeats", "max_repeats", "How often an identical call may run again (0)"},
     {"--max-depth", "max_depth", "Levels of delegation (2)"},
+    {"--max-revisions", "max_revisions", "Of an answer that breaks a rule (2)"},
     {"--max-result-bytes", "max_result_bytes", "A longer result is cut (8192)"},
     {"--shell-timeout", "shell_timeout", "Seconds for one command of the shell tool (60)"},
 }};
@@ -85,9 +88,13 @@ public:
         add_inspect();
         add_run();
         add_chat();
+        add_score();
         add_agent();
         add_conversations();
+        add_changes();
+        add_permissions();
         add_serve();
+        add_mcp();
         add_compat();
         add_check();
         add_bench();
@@ -115,6 +122,7 @@ public:
         try {
             if (publisher_sampling_ && !app_.got_subcommand("serve"))
                 fill_from_publisher(model_.model, locate_model(model_.model), request_.numbers);
+            imply_adapter();
             return action_();
         } catch (const Error& error) {
             const Wording request_flags{{"stop", "--stop"},
@@ -126,6 +134,17 @@ public:
     }
 
 private:
+    // A server's requests choose for themselves.
+    void imply_adapter() {
+        if (request_.adapter || model_.adapters.empty() || app_.got_subcommand("serve")) return;
+        if (model_.adapters.size() == 1) {
+            request_.adapter = adapter_sources(model_.adapters).front().name;
+            request_.adapter_is_implied = true;
+        } else if (!batch_ && agent_.agents.empty() && !agent_.resume) {
+            throw Error::at("--lora", "is given more than once, so choose one with --adapter");
+        }
+    }
+
     CLI::App& add_command(CLI::App& parent, const char* name, const char* help, const std::function<int()>& action) {
         // An inner command's callback runs first, and wins.
         return *parent.add_subcommand(name, help)->callback([this, action] { action_ = action_ ? action_ : action; });
@@ -164,6 +183,31 @@ private:
         add("--chat-template", model_.chat_template, "A Jinja file to use in place of the model's own")
             ->type_name("FILE");
         command.add_flag("--verbose", model_.verbose, "Show llama.cpp's log")->group("Model");
+    }
+
+    // For the commands that generate or score.
+    void add_attachment_flags(CLI::App& command, bool chooses_adapter = true) {
+        add_list(command, "--lora", model_.adapters, "A LoRA adapter, in GGUF or PEFT's folder; repeatable")
+            ->type_name("[NAME=]PATH")
+            ->group("Model");
+        if (chooses_adapter)
+            command.add_option("--adapter", request_.adapter, "Which of several to use")
+                ->type_name("NAME")
+                ->group("Model");
+        command.add_option("--mmproj", model_.projector, "The image encoder, if it is not beside the model")
+            ->type_name("FILE")
+            ->group("Model");
+    }
+
+    void add_generation_flags(CLI::App& command) {
+        add_model_flags(command);
+        add_attachment_flags(command);
+        add_disk_cache_flags(command);
+    }
+
+    CLI::Option* add_image_flag(CLI::App& command) {
+        return add_list(command, "--image", request_.images, "A PNG, JPEG, WebP or GIF to show; repeatable")
+            ->type_name("FILE");
     }
 
     void add_disk_cache_flags(CLI::App& command) {
@@ -257,9 +301,8 @@ private:
             model_.parallel = shared_parallel_;
             return run_extract(model_, request_, extract_);
         });
-        add_model_flags(command);
-        add_disk_cache_flags(command);
-        command.add_option("INPUT", extract_.inputs, "Text files, PDFs, folders, or - for standard input")
+        add_generation_flags(command);
+        command.add_option("INPUT", extract_.inputs, "Text files, PDFs, images, folders, or - for standard input")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
         command.add_option("--schema", request_.schema, "The record's JSON Schema, in JSON or YAML")
             ->type_name("FILE")
@@ -286,18 +329,19 @@ private:
         CLI::App& run = add_command(app_, "run", "Answer a prompt, or a file of requests", [this] {
             return batch_ ? run_batch(model_, request_, *batch_) : run_prompt(model_, request_, prompt_, raw_);
         });
-        add_model_flags(run);
-        add_disk_cache_flags(run);
+        add_generation_flags(run);
         run.add_option("PROMPT", prompt_, "The text, or - for standard input; text that is piped in goes before it");
+        add_image_flag(run);
         add_request_flags(run);
         run.add_flag("--raw", raw_, "Continue the prompt, with no chat template")
             ->excludes("--system")
+            ->excludes("--image")
             ->excludes("--reasoning-budget")
             ->excludes("--chat-template");
         CLI::Option* batch =
             run.add_option("--batch", batch_, R"(A {"custom_id", "body"} on each line; flags give defaults)")
                 ->type_name("FILE");
-        batch->excludes("PROMPT")->excludes("--raw")->excludes("--trace");
+        batch->excludes("PROMPT")->excludes("--raw")->excludes("--trace")->excludes("--image");
         run.add_option("--parallel", model_.parallel, "Lines of the batch at once (1)")
             ->check(CLI::Range(1, most_parallel))
             ->needs(batch);
@@ -305,9 +349,25 @@ private:
 
     void add_chat() {
         CLI::App& command = add_command(app_, "chat", "Talk with a model", [this] { return chat(model_, request_); });
-        add_model_flags(command);
-        add_disk_cache_flags(command);
+        add_generation_flags(command);
         add_request_flags(command);
+    }
+
+    void add_score() {
+        CLI::App& command = add_command(app_, "score", "Give a text's perplexity, or the probability of each choice",
+                                        [this] { return score(model_, request_, prompt_, file_, raw_); });
+        add_model_flags(command);
+        add_attachment_flags(command);
+        for (const char* name : {"--draft-anyway", "--draft", "--speculate"})
+            command.remove_option(command.get_option(name));
+        command.add_option("TEXT", prompt_, "The text or, with --choice, the prompt; - is standard input");
+        command.add_option("--file", file_, "Read it from here")->type_name("FILE")->excludes("TEXT");
+        CLI::Option* choice = command.add_option("--choice", request_.choice, "The answers to compare, such as yes,no");
+        CLI::Option* raw =
+            command.add_flag("--raw", raw_, "They continue the prompt, with no chat template")->needs(choice);
+        command.add_option("--system", request_.system, "A system message")->needs(choice)->excludes(raw);
+        add_image_flag(command)->needs(choice)->excludes(raw);
+        command.add_flag("--json", request_.json, "Print JSON, with each token's log-probability");
     }
 
     void add_store_flag(CLI::App& command) {
@@ -315,16 +375,8 @@ private:
             ->type_name("FILE");
     }
 
-    void add_agent() {
-        CLI::App& command = add_command(app_, "agent", "Work on a task with tools", [this] {
-            agent_.defaulted = defaults_.supplied();
-            return run_agent(model_, request_, agent_, prompt_);
-        });
-        add_model_flags(command);
-        add_disk_cache_flags(command);
-        command.add_option("TASK", prompt_, "The text, or - for standard input; without one, it is interactive");
-        command.add_option("--agent", agent_.agent, "A named agent, or its Markdown file")->type_name("NAME");
-        command.add_option("--resume", agent_.resume, "Go on with a conversation, or with `last`")->type_name("ID");
+    // Those that an agent has whoever gives it its tasks.
+    void add_agent_flags(CLI::App& command) {
         add_store_flag(command);
         for (CLI::Option* option :
              {add_list(command, "--mcp-config", agent_.mcp_config, "mcpServers JSON; repeatable")->type_name("FILE"),
@@ -333,17 +385,94 @@ private:
                   ->type_name("NAME")
                   ->delimiter(','),
               command.add_option("--workspace", agent_.workspace, "Where those work (.)")->type_name("FOLDER"),
-              add_list(command, "--allow", agent_.allow, "These tools run without asking; repeatable")
-                  ->type_name("PATTERN")
-                  ->delimiter(','),
-              add_list(command, "--deny", agent_.deny, "These never run; repeatable")
-                  ->type_name("PATTERN")
-                  ->delimiter(','),
+              command.add_flag("--sandbox", agent_.sandbox, "They work on a copy, and you get a diff to accept"),
+              add_list(command, "--allow", agent_.allow,
+                       "These run without asking, as in 'shell(git status*)'; repeatable")
+                  ->type_name("PATTERN"),
+              add_list(command, "--deny", agent_.deny, "These never run; repeatable")->type_name("PATTERN"),
               command.add_flag("--require-tool", agent_.require_tool, "The first step must be a call")}) {
             option->group("Tools");
         }
         add_numbers(command, agent_flags, agent_.numbers, "Limits");
+        add_memory_flag(command, agent_.memory)->group("Limits");
+    }
+
+    static CLI::Option* add_memory_flag(CLI::App& command, std::optional<std::string>& size) {
+        return command.add_option("--memory", size, "For all loaded models, such as 6GB (80% of the machine's)")
+            ->type_name("SIZE");
+    }
+
+    const AgentFlags& agent_flags_given() {
+        agent_.defaulted = defaults_.supplied();
+        agent_.teammate = [this](const std::string& name) { return served(name, true).flags; };
+        return agent_;
+    }
+
+    void add_agent() {
+        CLI::App& command = add_command(app_, "agent", "Work on a task with tools",
+                                        [this] { return run_agent(model_, request_, agent_flags_given(), prompt_); });
+        add_generation_flags(command);
+        command.add_option("TASK", prompt_, "The text, or - for standard input; without one, it is interactive");
+        add_list(command, "--agent", agent_.agents, "A named agent, or its Markdown file")->type_name("NAME");
+        command.add_option("--resume", agent_.resume, "Go on with a conversation, or with `last`")->type_name("ID");
+        add_list(command, "--rule", agent_.rules, "A critic checks the answer against it; repeatable")
+            ->type_name("TEXT");
+        add_agent_flags(command);
         add_reply_flags(command);
+    }
+
+    void add_mcp() {
+        CLI::App& command = add_command(app_, "mcp", "Serve a model and agents as MCP tools, over stdio", [this] {
+            model_.parallel = shared_parallel_;
+            return serve_mcp(model_, request_, agent_flags_given());
+        });
+        add_generation_flags(command);
+        command.add_option("--parallel", shared_parallel_, "Calls at once (4)")->check(CLI::Range(1, most_parallel));
+        CLI::Option* agent =
+            add_list(command, "--agent", agent_.agents, "Serve this agent too; repeatable")->type_name("NAME");
+        const std::size_t before = command.get_options().size();
+        add_agent_flags(command);
+        for (const std::vector<CLI::Option*> all = command.get_options();
+             CLI::Option * option : std::span(all).subspan(before))
+            option->needs(agent);
+        add_answer_flags(command);
+        command.remove_option(command.get_option("--stats"));
+    }
+
+    void add_changes() {
+        const auto list = [this] { return list_changes(request_.json); };
+        CLI::App& command = add_command(app_, "changes", "Show, accept or discard what agents did in sandboxes", list);
+        command.require_subcommand(0, 1);
+        const auto add = [&](const char* name, const char* help, const std::function<int()>& action) {
+            CLI::App& inner = add_command(command, name, help, action);
+            inner.add_option("ID", id_, "A conversation's id, its beginning, or `last`")->required();
+            return &inner;
+        };
+        for (CLI::App* printer : {&command, &add_command(command, "list", "List the sandboxes, the latest first", list),
+                                  add("show", "Print the diff", [this] { return show_changes(id_, request_.json); })})
+            printer->add_flag("--json", request_.json, "Print JSON");
+        add("accept", "Apply it to the workspace, except for conflicts", [this] { return accept_changes(id_); });
+        add("discard", "Drop it for good", [this] { return discard_changes(id_); });
+    }
+
+    void add_permissions() {
+        const auto list = [this] { return list_permissions(request_.json); };
+        CLI::App& command = add_command(app_, "permissions", "List, store or revoke what agents may always do", list);
+        command.require_subcommand(0, 1);
+        for (CLI::App* lister : {&command, &add_command(command, "list", "List those of every workspace", list)})
+            lister->add_flag("--json", request_.json, "Print the list as JSON");
+        CLI::App& allow =
+            add_command(command, "allow", "Store some", [this] { return store_permissions(permissions_); });
+        CLI::App& revoke =
+            add_command(command, "revoke", "Remove some", [this] { return revoke_permissions(permissions_); });
+        for (CLI::App* inner : {&allow, &revoke}) {
+            inner->add_option("PATTERN", permissions_.patterns, "Such as read_file or 'shell(git status*)'")
+                ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+                ->required(inner == &allow);
+            inner->add_option("--workspace", permissions_.workspace, "Where they hold (.)")->type_name("FOLDER");
+        }
+        allow.add_flag("--only-in-sandbox", permissions_.only_in_sandbox, "They hold only with --sandbox");
+        revoke.add_flag("--all", permissions_.all, "All of this workspace's");
     }
 
     void add_conversations() {
@@ -379,6 +508,7 @@ private:
         command.add_option("MODEL", serve_.models, std::string(model_help) + "; configured aliases are served too")
             ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
         add_load_flags(command);
+        add_attachment_flags(command, false);
         add_disk_cache_flags(command);
         add_publisher_flag(command);
         const auto not_empty = [](const std::string& value) { return value.empty() ? "it is empty" : ""; };
@@ -386,20 +516,28 @@ private:
         command.add_option("--port", serve_.server.port, "0 picks a free one (8080)")->check(CLI::Range(0, 65535));
         command.add_option("--parallel", shared_parallel_, "Requests at once, for each model (4)")
             ->check(CLI::Range(1, most_parallel));
-        command.add_option("--memory", serve_.memory, "For all loaded models, such as 6GB (80% of the machine's)")
-            ->type_name("SIZE");
+        add_memory_flag(command, serve_.memory);
         command.add_option("--api-key", serve_.server.api_key, "Require this key")->check(not_empty);
         command.add_flag("--strict-fields", serve_.server.strict_fields, "Refuse a request with any unknown field");
     }
 
-    // The same command line, with the defaults that one of its models has.
-    ServedModel served(const std::string& name) const {
+    // The same command line, with the defaults that one of its models has, and for a `teammate` without what fits only
+    // MODEL.
+    ServedModel served(const std::string& name, bool teammate = false) const {
         CommandLine own;
         own.app_.parse(static_cast<int>(arguments_.size()), arguments_.data());
+        if (teammate) own.forget_attachments();
         own.defaults_.apply(own.app_, defaults_, name);
         own.model_.model = defaults_.configuration().model_named(name);
         own.model_.parallel = own.shared_parallel_;
         return {own.model_, own.publisher_sampling_, own.request_.numbers};
+    }
+
+    void forget_attachments() {
+        for (const char* flag : {"--draft", "--chat-template", "--lora", "--mmproj"})
+            app_.get_subcommands().front()->get_option(flag)->clear();
+        model_.draft = model_.chat_template = model_.projector = std::nullopt;
+        model_.adapters.clear();
     }
 
     void add_compat() {
@@ -452,6 +590,8 @@ private:
     RequestFlags request_;
     ExtractFlags extract_;
     AgentFlags agent_;
+    PermissionFlags permissions_;
+    std::optional<std::string> file_;
     std::string id_;
     std::vector<std::string> ids_;
     std::optional<std::string> prompt_;

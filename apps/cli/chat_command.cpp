@@ -1,6 +1,9 @@
 // `surefoot chat MODEL`
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
+#include "base/folders.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -39,6 +42,29 @@ Exchange start_turn(Service& service, ChatRequest& request) {
     }
 }
 
+// A terminal quotes the path of a file that is dropped on it, or escapes its spaces.
+std::string path_in(std::string_view typed) {
+    typed = trim(typed);
+    if (typed.empty()) throw Error(ErrorCode::InvalidInput, "/image needs a file");
+    const bool quoted = typed.size() > 1 && contains("'\"", typed.substr(0, 1)) && typed.back() == typed.front();
+    std::string path(quoted ? typed.substr(1, typed.size() - 2) : typed);
+    for (std::size_t at = 0; !quoted && (at = path.find("\\ ", at)) != std::string::npos;) path.erase(at, 1);
+    return with_home(path);
+}
+
+// Adds the image to those for the next message. False, and the reason is shown, if the model cannot be given it.
+bool attach(const Service& service, std::string_view typed, Message& pending) {
+    try {
+        const Message alone = user_message({path_in(typed)}, ".");
+        service.prompt_length({.messages = {alone}});
+        pending.parts.push_back(alone.parts.front());
+        return true;
+    } catch (const Error& error) {
+        print_note(std::string("error: ") + error.worded(flag_wording()).what() + "\n");
+        return false;
+    }
+}
+
 }  // namespace
 
 int chat(const ModelFlags& model, const RequestFlags& request) {
@@ -46,18 +72,30 @@ int chat(const ModelFlags& model, const RequestFlags& request) {
     const std::unique_ptr<Service> service = open_service(model, 0);
     LineEditor editor;
     if (editor.is_terminal()) print_note("Ctrl-C stops a reply, /reset starts afresh, and /exit or Ctrl-D leaves.\n");
+    if (editor.is_terminal() && service->reads_images())
+        print_note("/image FILE adds a picture to your next message.\n");
 
     int status = exit_success;
+    Message pending;
     for (ChatRequest talk = fresh;;) {
         catch_interrupts(!editor.is_terminal());
         const std::optional<std::string> line = editor.read();
         if (!line || *line == "/exit") return status;
-        if (*line == "/reset") talk = fresh;
+        if (*line == "/image" || line->starts_with("/image ")) {
+            if (!attach(*service, line->substr(std::strlen("/image")), pending) && !editor.is_terminal())
+                return exit_error;
+            continue;
+        }
+        if (*line == "/reset") {
+            talk = fresh;
+            pending = {};
+        }
         if (*line == "/reset" || trim_left(*line).empty()) continue;
 
         catch_interrupts(true);
         ChatRequest next = talk;
-        next.messages.push_back(Message::of(Role::User, *line));
+        next.messages.push_back(std::exchange(pending, {}));
+        next.messages.back().parts.emplace_back(TextPart{*line});
         try {
             Exchange exchange = start_turn(*service, next);
             show_answer(exchange, service->engine(), request);

@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 
+#include "agent/pattern.h"
 #include "base/decimal.h"
 #include "base/error.h"
 #include "base/folders.h"
@@ -31,9 +32,10 @@ constexpr const char* file_variable = "SUREFOOT_CONFIG";
 constexpr const char* not_a_default = "describes one run, so it can only be given as a flag";
 
 constexpr auto flags_of_one_run = std::to_array<std::string_view>(
-    {"agent",   "batch",        "cases",  "choice", "column",   "encoding", "extra-body", "format",
-     "grammar", "id-column",    "json",   "limit",  "out",      "peer",     "peer-isa",   "raw",
-     "regex",   "require-tool", "resume", "schema", "variants", "workload"});
+    {"agent",  "all",      "batch",    "cases",     "choice", "column",       "encoding", "extra-body",
+     "file",   "format",   "grammar",  "id-column", "image",  "json",         "limit",    "only-in-sandbox",
+     "out",    "peer",     "peer-isa", "raw",       "regex",  "require-tool", "resume",   "rule",
+     "schema", "variants", "workload"});
 
 std::string variable_of(const std::string& key) {
     std::string name = "SUREFOOT_";
@@ -49,7 +51,8 @@ std::optional<Default> from_environment(const Setting& setting) {
     if (!takes_default(setting.key)) {
         throw Error(ErrorCode::InvalidInput, fmt::format("{}: --{} {}", found.origin, setting.key, not_a_default));
     }
-    for (const std::string_view item : setting.is_list ? split(text, ',') : std::vector<std::string_view>{text}) {
+    for (const std::string_view item :
+         setting.is_list ? agent::split_patterns(text) : std::vector<std::string_view>{text}) {
         const std::string value(setting.is_list ? trim(item) : item);
         if (value.empty()) continue;
         found.values.push_back(setting.kind == Kind::Text ? value : with_home(value).string());
@@ -159,6 +162,8 @@ std::string Configuration::word_of(const Keys& place, const Json& value, Kind ki
     const auto& text = value.get_ref<const std::string&>();
     if (text.find('\0') != std::string::npos) refuse(place, "cannot hold a NUL");
     if (text.empty() && kind != Kind::Text) refuse(place, "has no value");
+    const std::size_t path = text.find('=') + 1;
+    if (kind == Kind::NamedPath) return text.substr(0, path) + path_of(text.substr(path), Kind::Path);
     return kind == Kind::Path || kind == Kind::Model ? path_of(text, kind) : text;
 }
 

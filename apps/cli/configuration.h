@@ -15,7 +15,7 @@ namespace surefoot::cli {
 
 // One flag of one command.
 struct Setting {
-    enum class Kind : std::uint8_t { Text, Number, Switch, Path, Model };
+    enum class Kind : std::uint8_t { Text, Number, Switch, Path, NamedPath, Model };
 
     std::string command;
     std::string key;  // the flag without its dashes

@@ -58,6 +58,8 @@ const Wording& flag_wording() {
                                  {"draft_anyway", "--draft-anyway"},
                                  {"speculate", "--speculate"},
                                  {"memory", "--memory"},
+                                 {"mmproj", "--mmproj"},
+                                 {"adapter", "--adapter"},
                                  {"allow", "--allow"}};
     return wording;
 }

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "agent/sandbox.h"
 #include "agent/store.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -50,6 +51,13 @@ std::string describe(const Json& entry) {
     if (kind == "compaction") {
         return fmt::format("compaction: {} tokens to {}\n{}", field("tokens_before"), field("tokens_after"),
                            entry.contains("summary") ? "summary: " + field("summary") + "\n" : "");
+    }
+    if (kind == "route") return fmt::format("route: {}, of {}\n", field("choice"), field("among"));
+    if (kind == "review") {
+        std::string text = field("passed") == "true" ? "review: passed\n" : "";
+        for (const Json& fault : entry.value("faults", Json::array()))
+            text += fmt::format("review: breaks \"{}\": {}\n", text_of(fault, "rule"), text_of(fault, "reason"));
+        return text;
     }
     if (kind == "outcome")
         return fmt::format("outcome: {}{}\n", field("outcome"),
@@ -118,6 +126,7 @@ int delete_conversations(const std::optional<std::string>& store, const std::vec
     for (const std::string& id : ids) opened.require_own(*found.insert(opened.find(id)).first);
     for (const std::string& id : found) {
         opened.remove(id);
+        agent::Sandbox(id).discard();
         print_note(fmt::format("deleted {}\n", id));
     }
     return exit_success;

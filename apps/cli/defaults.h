@@ -72,6 +72,7 @@ private:
             if (type == number) setting.kind = Setting::Kind::Number;
         }
         if (type == "FILE" || type == "FOLDER") setting.kind = Setting::Kind::Path;
+        if (type == "[NAME=]PATH") setting.kind = Setting::Kind::NamedPath;
         if (type == "MODEL") setting.kind = Setting::Kind::Model;
         setting.is_list = option.get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll &&
                           setting.kind != Setting::Kind::Number && setting.kind != Setting::Kind::Switch;

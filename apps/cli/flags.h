@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,9 +23,14 @@ struct ModelFlags {
     std::optional<std::string> cache_size;
     std::optional<int> gpu_layers;
     std::optional<std::string> chat_template;
+    std::optional<std::string> projector;
+    std::vector<std::string> adapters;  // [NAME=]PATH
     std::size_t parallel = 1;
     bool verbose = false;
 };
+
+// Those of a model that an agent's file names.
+using TeammateFlags = std::function<ModelFlags(const std::string& name)>;
 
 // A flag that stands for one field of a request.
 struct RequestFlag {
@@ -51,6 +57,9 @@ struct RequestFlags {
     std::optional<std::string> regex;
     std::optional<std::string> grammar;
     std::optional<std::string> choice;
+    std::optional<std::string> adapter;
+    bool adapter_is_implied = false;  // by the one --lora
+    std::vector<std::string> images;
     bool stats = false;
     bool trace = false;
 
@@ -73,10 +82,14 @@ struct AgentFlags {
     std::vector<std::string> allow;
     std::vector<std::string> deny;
     std::optional<std::string> workspace;
-    std::optional<std::string> agent;
+    std::vector<std::string> agents;  // only `mcp` takes several
+    std::vector<std::string> rules;
+    bool sandbox = false;
+    std::optional<std::string> memory;
     std::optional<std::string> resume;
     std::optional<std::string> store;
     bool require_tool = false;
+    TeammateFlags teammate;
     std::vector<std::string> defaulted;  // the flags that were not typed, but configured
 };
 

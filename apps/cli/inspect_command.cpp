@@ -108,6 +108,8 @@ Json inspection_of(const ModelFlags& flags) {
         if (kind == ModelKind::Generation) {
             const auto model = std::make_shared<const Model>(file, options.model);
             vocabulary = model->vocabulary();
+            if (const auto projector = projector_of(options, file); !projector.empty())
+                report["image_encoder"] = projector.string();
             const std::size_t cells = cells_for(*model, options.engine);
             add_footprint(report, measure_footprint(model, cells, 1, options.engine.cache_type), cells);
         } else {
@@ -171,6 +173,7 @@ std::string inspection_in_words(const Json& report) {
         add("memory",
             fmt::format("{}: weights {}, {}computation {}", bytes("total"), bytes("weights"), cache, bytes("compute")));
     }
+    if (report.contains("image_encoder")) add("image encoder", plain(report["image_encoder"]));
     if (report.contains("embedding")) add(plain(report["kind"]), embedding_in_words(report));
     if (!report["kernels"].is_null()) {
         add("kernels", kernels_in_words(report["kernels"]));

@@ -11,7 +11,7 @@ int run_prompt(const ModelFlags& model, const RequestFlags& request, const std::
     const std::string text = read_prompt(prompt, request);
     if (text.empty()) throw Error(ErrorCode::InvalidInput, "the prompt is empty");
     ChatRequest chat = interactive_request_of(request);
-    chat.messages.push_back(Message::of(Role::User, text));
+    chat.messages.push_back(user_message(request.images, text));
 
     const std::unique_ptr<Service> service = open_service(model, 0);
     Exchange exchange = raw ? service->start(CompletionRequest{{text}, chat.options}) : service->start(chat);

@@ -11,6 +11,8 @@
 
 #include <fmt/core.h>
 
+#include "base/folders.h"
+#include "base/image.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/text_file.h"
@@ -28,15 +30,6 @@ std::optional<Integer> integer_in(std::string_view text) {
     Integer value = 0;
     const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), value);
     return fault == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
-
-std::vector<std::string> choices_of(std::string_view list) {
-    std::vector<std::string> choices;
-    for (const std::string_view piece : split(list, ',')) {
-        if (trim(piece).empty()) throw Error::at("--choice", "needs words between its commas, as in yes,no");
-        choices.emplace_back(trim(piece));
-    }
-    return choices;
 }
 
 std::optional<Constraint> constraint_of(const RequestFlags& flags) {
@@ -62,7 +55,9 @@ ServiceOptions service_options_of(const ModelFlags& flags) {
                    .trees = flags.speculate != "chain",
                    .draft_anyway = flags.draft_anyway,
                    .cache_type = flags.cache_type == "q8_0" ? CacheType::Q8_0 : CacheType::F16},
-        .locate = locate_model};
+        .locate = locate_model,
+        .projector = with_home(flags.projector.value_or("")),
+        .adapters = adapter_sources(flags.adapters)};
     if (flags.cache_dir) {
         disk::Options& cache = options.engine.disk_cache.emplace(disk::Options{*flags.cache_dir});
         if (flags.cache_size) cache.bytes = size_of("--cache-size", *flags.cache_size);
@@ -80,6 +75,15 @@ std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare
     ServiceOptions options = service_options_of(flags);
     options.engine.spare_slots = spare_slots;
     return surefoot::open_service(std::move(options)).service;
+}
+
+std::vector<std::string> choices_of(std::string_view list) {
+    std::vector<std::string> choices;
+    for (const std::string_view piece : split(list, ',')) {
+        if (trim(piece).empty()) throw Error::at("--choice", "needs words between its commas, as in yes,no");
+        choices.emplace_back(trim(piece));
+    }
+    return choices;
 }
 
 double real_of(const std::string& flag, const std::string& text) {
@@ -139,9 +143,20 @@ ChatRequest chat_request_of(const RequestFlags& flags) {
     }
     options.sampling.bias = bias_of(flags);
     options.stop = flags.stop;
+    options.adapter = flags.adapter.value_or("");
     options.constraint = constraint_of(flags);
     if (flags.system) request.messages.push_back(Message::of(Role::System, *flags.system));
     return request;
+}
+
+Message user_message(const std::vector<std::string>& images, const std::string& text) {
+    Message message;
+    for (const std::string& file : images) {
+        const Image must_be_one(read_image_file(file), file);
+        message.parts.emplace_back(ImagePart{std::make_shared<const std::string>(must_be_one.bytes()), file});
+    }
+    message.parts.emplace_back(TextPart{text});
+    return message;
 }
 
 ChatRequest interactive_request_of(const RequestFlags& flags) {

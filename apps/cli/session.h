@@ -17,6 +17,8 @@ ServiceOptions service_options_of(const ModelFlags& flags);
 // Pulls the models if need be.
 std::unique_ptr<Service> open_service(const ModelFlags& flags, std::size_t spare_slots);
 
+// The pieces of --choice.
+std::vector<std::string> choices_of(std::string_view list);
 double real_of(const std::string& flag, const std::string& text);
 Number number_of(const std::string& flag, const std::string& text);
 // In bytes, from text such as 6GB or 512MiB.
@@ -27,7 +29,10 @@ LogitBias bias_of(const RequestFlags& flags);
 // as defaults. It reads the files that they name.
 ChatRequest chat_request_of(const RequestFlags& flags);
 
-// The same for an answer that is shown as it comes.
+// The user's turn: the images in these files, and then the text.
+Message user_message(const std::vector<std::string>& images, const std::string& text);
+
+// The same as chat_request_of(), for an answer that is shown as it comes.
 ChatRequest interactive_request_of(const RequestFlags& flags);
 
 }  // namespace surefoot::cli

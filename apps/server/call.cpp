@@ -1,5 +1,6 @@
 #include "server/call.h"
 
+#include <algorithm>
 #include <chrono>
 #include <memory>
 
@@ -86,7 +87,11 @@ Embedder& Call::embedder(std::string_view name, ModelKind kind) {
     throw Error(ErrorCode::Unsupported, held.name() + " is " + wrong_kind(ModelKind::Generation, kind), "model");
 }
 
-ChatRequest Call::with_defaults(ChatRequest request) const {
+ChatRequest Call::with_defaults(ChatRequest request) {
+    const Service* model = lease_ ? lease_->model().service.get() : nullptr;
+    if (model != nullptr && model_name() != lease_->name() &&
+        std::ranges::count(model->compiler().attachments().adapters, model_name()) > 0)
+        request.options.adapter = model_name();
     if (lease_ && site_.defaults.contains(lease_->name()))
         apply_defaults(site_.defaults.at(lease_->name()), request.options);
     return request;

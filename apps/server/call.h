@@ -51,8 +51,8 @@ public:
     // These two refuse a model of another kind before they load it.
     Service& service(std::string_view name);
     Embedder& embedder(std::string_view name, ModelKind kind);
-    // With the defaults of the model that the call has.
-    ChatRequest with_defaults(ChatRequest request) const;
+    // With the defaults of the model that the call has. If the body's `model` names one of its adapters, that is one.
+    ChatRequest with_defaults(ChatRequest request);
     // They cancel the request when the client leaves.
     Hooks hooks() const;
 

@@ -1,5 +1,6 @@
-// OpenAI's routes.
+// OpenAI's routes, and the one for scoring, which errs as they do.
 #include "protocol/openai_exchange.h"
+#include "protocol/score.h"
 #include "server/call.h"
 #include "server/routes.h"
 
@@ -14,6 +15,19 @@ void complete(Call& call, openai::Endpoint endpoint) {
     });
 }
 
+void score(Call& call) {
+    Service& service = call.service(call.model_name());
+    ScoreRequest request;
+    call.prepare([&] {
+        Fields body(call.body(), "", call.unknown());
+        request = read_score_request(body, call.with_defaults({}).options);
+    });
+    call.send(
+        score_response(service, request, [left = call.hooks().abandoned](std::size_t /*done*/, std::size_t /*total*/) {
+            if (left()) throw Error(ErrorCode::Network, "the client has left");
+        }));
+}
+
 }  // namespace
 
 Json openai_error(int /*status*/, const Error& error) { return {{"error", openai::error_json(error)}}; }
@@ -22,6 +36,7 @@ std::vector<Route> openai_routes() {
     return {
         {"POST", "/v1/chat/completions", openai_error, [](Call& call) { complete(call, openai::Endpoint::Chat); }},
         {"POST", "/v1/completions", openai_error, [](Call& call) { complete(call, openai::Endpoint::Completion); }},
+        {"POST", "/v1/score", openai_error, score},
     };
 }
 

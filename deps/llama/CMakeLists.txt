@@ -40,3 +40,15 @@ target_compile_options(llama PRIVATE -O2)
 if(SUREFOOT_PORTABLE)
     include(cpu_variants.cmake)
 endif()
+
+# The image encoders, without the helpers that decode files and start programs.
+set(mtmd ${SUREFOOT_LLAMA_DIR}/tools/mtmd)
+file(GLOB encoders ${mtmd}/models/*.cpp)
+add_library(pinned_mtmd STATIC ${mtmd}/clip.cpp ${mtmd}/mtmd.cpp ${mtmd}/mtmd-audio.cpp ${mtmd}/mtmd-image.cpp ${encoders})
+target_include_directories(pinned_mtmd SYSTEM PUBLIC ${mtmd})
+target_link_libraries(pinned_mtmd PRIVATE llama)
+# Only the resizing of images is worth optimizing; the rest describes graphs.
+target_compile_options(pinned_mtmd PRIVATE -O1)
+set_source_files_properties(${mtmd}/mtmd-image.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(${encoders} PROPERTIES UNITY_GROUP encoders)
+set_target_properties(pinned_mtmd PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

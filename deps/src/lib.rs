@@ -5,17 +5,33 @@
 
 pub use llguidance::ffi::*;
 
+mod base64;
 mod bert;
 mod csv;
 mod dictation;
+mod diff;
 mod encoding;
+mod images;
 mod keywords;
 mod matcher;
 mod meter;
 mod swallowing;
 mod validator;
 
-use std::ffi::{c_char, CString};
+use std::ffi::{c_char, c_void, CString};
+
+/// Where C takes a result whose size it cannot know.
+#[repr(C)]
+struct Sink {
+    take: unsafe extern "C" fn(*mut c_void, *const u8, usize),
+    target: *mut c_void,
+}
+
+impl Sink {
+    unsafe fn put(&self, bytes: &[u8]) {
+        (self.take)(self.target, bytes.as_ptr(), bytes.len());
+    }
+}
 
 /// Hands a text to C, which returns it to `surefoot_text_free`.
 fn to_c(text: &str) -> *mut c_char {

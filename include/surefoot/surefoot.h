@@ -123,6 +123,8 @@ typedef struct surefoot_engine_options {
     uint32_t parallel;    /* requests that run at once, by default one; others wait */
     uint32_t spare_slots; /* further conversations whose prefixes stay cached */
     uint32_t gpu_layers;  /* by default, every layer when there is a GPU */
+    const char* mmproj;   /* the image encoder's GGUF, if it is not beside the model */
+    const char* const* adapters; /* LoRA adapters as NAME=PATH or PATH, and then a null; requests choose by "adapter" */
 } surefoot_engine_options;
 
 /* A loaded model, with its cache and a thread that runs its requests. */
@@ -147,6 +149,12 @@ SUREFOOT_API surefoot_status surefoot_engine_tokenize(const surefoot_engine* eng
  * of a character. `size` may be null, and so may `tokens` if `count` is zero. */
 SUREFOOT_API surefoot_status surefoot_engine_detokenize(const surefoot_engine* engine, const surefoot_token* tokens,
                                                         size_t count, char** bytes, size_t* size);
+
+/* Waits for the log-probabilities of a text, or the probabilities of choices. The JSON is that of the server's
+ * /v1/score. `progress` may be null; it gets counts of tokens or choices ten times a second, and non-zero cancels. */
+SUREFOOT_API surefoot_status surefoot_engine_score(const surefoot_engine* engine, const char* body_json,
+                                                   surefoot_progress_callback progress, void* user,
+                                                   char** response_json);
 
 /* ---- Requests ---- */
 
@@ -219,7 +227,7 @@ SUREFOOT_API void surefoot_extraction_free(surefoot_extraction* extraction);
 typedef struct surefoot_embedder surefoot_embedder;
 
 /* `model` is named as for surefoot_pull. `context` is the most tokens in one input, if the model allows more. The
- * options for drafts, templates and slots are refused. */
+ * options for drafts, templates, slots, images and adapters are refused. */
 SUREFOOT_API surefoot_status surefoot_embedder_load(const char* model, const surefoot_engine_options* options,
                                                     surefoot_embedder** embedder);
 SUREFOOT_API void surefoot_embedder_free(surefoot_embedder* embedder);
@@ -380,6 +388,10 @@ SUREFOOT_API surefoot_status surefoot_agent_set_hook(surefoot_agent* agent, sure
 /* Runs one turn; call it again for the next. A null `task` goes on from where the last run ended. The outcome is
  * {"outcome", "answer", "conversation", ...}, and only "done" has an answer. */
 SUREFOOT_API surefoot_status surefoot_agent_run(surefoot_agent* agent, const char* task, char** outcome_json);
+/* These end what a run with "sandbox" has changed. Accepting applies it to the workspace, and gives the list of the
+ * changes that have a conflict, which stay in the sandbox. */
+SUREFOOT_API surefoot_status surefoot_agent_accept_changes(surefoot_agent* agent, char** conflicts_json);
+SUREFOOT_API surefoot_status surefoot_agent_discard_changes(surefoot_agent* agent);
 /* Ends the run that is under way. It does not wait. Takes null. */
 SUREFOOT_API void surefoot_agent_cancel(surefoot_agent* agent);
 SUREFOOT_API void surefoot_agent_free(surefoot_agent* agent);

@@ -265,11 +265,17 @@ struct EngineOptions {
     std::uint32_t parallel = 0;
     std::uint32_t spare_slots = 0;
     std::uint32_t gpu_layers = 0;
+    std::string mmproj{};
+    std::vector<std::string> adapters{};
 };
 
 namespace detail {
 
-inline surefoot_engine_options c_options(const EngineOptions& options, Callback<const ProgressCallback&>& callback) {
+// The result points into all three arguments.
+inline surefoot_engine_options c_options(const EngineOptions& options, Callback<const ProgressCallback&>& callback,
+                                         std::vector<const char*>& adapters) {
+    for (const std::string& adapter : options.adapters) adapters.push_back(c_text(adapter));
+    adapters.push_back(nullptr);
     surefoot_engine_options given{};
     given.size = sizeof given;
     given.draft = detail::c_text_or_null(options.draft);
@@ -282,6 +288,8 @@ inline surefoot_engine_options c_options(const EngineOptions& options, Callback<
     given.parallel = options.parallel;
     given.spare_slots = options.spare_slots;
     given.gpu_layers = options.gpu_layers;
+    given.mmproj = detail::c_text_or_null(options.mmproj);
+    given.adapters = options.adapters.empty() ? nullptr : adapters.data();
     return given;
 }
 
@@ -291,7 +299,8 @@ class Engine : public detail::Owner<surefoot_engine, surefoot_engine_free> {
 public:
     explicit Engine(const std::string& model, const EngineOptions& options = {}) {
         detail::Callback<const ProgressCallback&> callback(options.progress);
-        const surefoot_engine_options given = detail::c_options(options, callback);
+        std::vector<const char*> adapters;
+        const surefoot_engine_options given = detail::c_options(options, callback, adapters);
         callback.check(open(surefoot_engine_load, detail::c_text(model), &given));
     }
 
@@ -308,6 +317,14 @@ public:
         detail::Received<char> bytes;
         detail::check(surefoot_engine_detokenize(handle(), tokens.data(), tokens.size(), &bytes.data, &bytes.size));
         return {bytes.data, bytes.size};
+    }
+
+    std::string score(const std::string& body_json, const ProgressCallback& progress = {}) const {
+        detail::Callback<const ProgressCallback&> callback(progress);
+        detail::Received<char> response;
+        callback.check(
+            surefoot_engine_score(handle(), detail::c_text(body_json), callback.report, &callback, &response.data));
+        return response.data;
     }
 
     // These start a request and do not wait. The processor is called on the engine's thread.
@@ -330,7 +347,8 @@ class Embedder : public detail::Owner<surefoot_embedder, surefoot_embedder_free>
 public:
     explicit Embedder(const std::string& model, const EngineOptions& options = {}) {
         detail::Callback<const ProgressCallback&> callback(options.progress);
-        const surefoot_engine_options given = detail::c_options(options, callback);
+        std::vector<const char*> adapters;
+        const surefoot_engine_options given = detail::c_options(options, callback, adapters);
         callback.check(open(surefoot_embedder_load, detail::c_text(model), &given));
     }
 
@@ -519,6 +537,10 @@ public:
     // Goes on from where the last run ended.
     std::string run() { return run_turn(nullptr); }
     void cancel() noexcept { surefoot_agent_cancel(handle()); }
+
+    // Gives the changes that have a conflict.
+    std::string accept_changes() { return *detail::text_from(surefoot_agent_accept_changes, handle()); }
+    void discard_changes() { detail::check(surefoot_agent_discard_changes(handle())); }
 
 private:
     struct Callbacks;

@@ -9,11 +9,13 @@ from ._agent import Agent, Outcome
 from ._embedder import Embedder, Ranked
 from ._errors import Error, IncompleteAnswer, ToolError
 from ._extraction import Evidence, Extracted, Extraction
+from ._image import image
 from ._library import version as _version
 from ._model import Compat, Model, Progress, compat, pull
 from ._processor import Logits, LogitsProcessor, Tokens
 from ._request import Stream
 from ._schema import Schema, Violation
+from ._score import Score
 from ._sequence import Sequence, Snapshot
 
 __all__ = [
@@ -32,6 +34,7 @@ __all__ = [
     "Progress",
     "Ranked",
     "Schema",
+    "Score",
     "Sequence",
     "Snapshot",
     "Stream",
@@ -39,6 +42,7 @@ __all__ = [
     "ToolError",
     "Violation",
     "compat",
+    "image",
     "pull",
 ]
 __version__: str = _version

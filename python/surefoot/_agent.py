@@ -22,6 +22,7 @@ class Outcome:
     """How a run ended. Unless it is "done", `answer` is None and `reason` says why.
 
     `value` is the answer as a value of the agent's `schema`, if it has one. `code` names the error of a failure.
+    `review` is the critic's verdict, where there are rules, and `changes` lists what waits in a sandbox.
     """
 
     outcome: Literal["done", "step_limit", "token_limit", "time_limit", "cancelled", "failed"]
@@ -32,6 +33,8 @@ class Outcome:
     conversation: str | None
     steps: int
     usage: dict[str, int]
+    review: dict[str, Any] | None = None
+    changes: list[dict[str, Any]] | None = None
 
 
 def _callback(answer_to: Callable[[bytes], _Answer]) -> Any:
@@ -112,6 +115,14 @@ class Agent(Resource):
         if self._read and report["outcome"] == "done":
             facts["value"] = self._read(report["answer"])
         return Outcome(**facts)
+
+    def accept_changes(self) -> list[dict[str, Any]]:
+        """Applies the sandbox's changes to the workspace. Returns those with a conflict, which stay in the sandbox."""
+        conflicts: list[dict[str, Any]] = self._handle.json(c.agent_accept_changes)
+        return conflicts
+
+    def discard_changes(self) -> None:
+        self._handle.call(c.agent_discard_changes)
 
     def cancel(self) -> None:
         """Ends the run that is under way, from any thread. It does not wait."""

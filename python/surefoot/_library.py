@@ -48,6 +48,8 @@ class EngineOptions(ctypes.Structure):
         ("progress", ProgressCallback),
         ("progress_user", c_void_p),
         *((name, c_uint32) for name in ("flags", "threads", "context", "parallel", "spare_slots", "gpu_layers")),
+        ("mmproj", c_char_p),
+        ("adapters", POINTER(c_char_p)),
     ]
 
 
@@ -122,6 +124,7 @@ engine_free = _void("engine_free")
 engine_describe = _checked("engine_describe", _handle, _out)
 engine_tokenize = _checked("engine_tokenize", _handle, c_char_p, c_int, _out, _size)
 engine_detokenize = _checked("engine_detokenize", _handle, c_void_p, c_size_t, _out, _size)
+engine_score = _checked("engine_score", _handle, c_char_p, ProgressCallback, c_void_p, _out)
 engine_model_info = _checked("engine_model_info", _handle, _out)
 
 request_chat = _checked("request_chat", _handle, c_char_p, POINTER(RequestOptions), _out)
@@ -179,6 +182,8 @@ agent_new = _checked("agent_new", _handle, c_char_p, _out)
 agent_add_tool = _checked("agent_add_tool", _handle, c_char_p, AgentCallback, c_void_p)
 agent_set_hook = _checked("agent_set_hook", _handle, AgentCallback, c_void_p)
 agent_run = _checked("agent_run", _handle, c_char_p, _out)
+agent_accept_changes = _checked("agent_accept_changes", _handle, _out)
+agent_discard_changes = _checked("agent_discard_changes", _handle)
 agent_cancel = _void("agent_cancel")
 agent_free = _void("agent_free")
 

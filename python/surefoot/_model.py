@@ -16,6 +16,7 @@ from ._processor import LogitsProcessor
 from ._relay import Relay, Stopped
 from ._request import Request, Stream
 from ._schema import schema_and_reader
+from ._score import Score
 from ._sequence import Sequence, Snapshot
 from ._tool import Tool
 
@@ -103,6 +104,13 @@ def _refuse(fields: Json, method: str, *names: str) -> None:
             raise TypeError(f"{method}() does not take {name}; chat() does")
 
 
+def _adapter_list(adapters: Mapping[str, c.StrPath]) -> Any:
+    if not isinstance(adapters, Mapping) or not all(name and "=" not in name for name in adapters):
+        raise TypeError('adapters must be a dict of paths by names without "=", such as {"sql": "./lora"}')
+    entries = [c.encode(f"{name}={os.fspath(path)}") for name, path in adapters.items()]
+    return (ctypes.c_char_p * (len(entries) + 1))(*entries)
+
+
 def _text_of(chunk: Json) -> str:
     return "".join(choice["delta"].get("content") or "" for choice in chunk["choices"])
 
@@ -110,8 +118,9 @@ def _text_of(chunk: Json) -> str:
 class Model(Resource):
     """A GGUF file, a folder of safetensors, or OWNER/REPO[:QUANT] on Hugging Face, loaded. Threads may share it.
 
-    The options are those of the command line, but `chat_template` is the Jinja text itself. The model is unloaded once
-    it is closed, and its streams, sequences and agents are too.
+    The options are those of the command line, but `chat_template` is the Jinja text itself, and a request gets one of
+    the `adapters` only by naming it as its `adapter`. The model is unloaded once it is closed, and its streams,
+    sequences and agents are too.
     """
 
     def __init__(
@@ -128,6 +137,8 @@ class Model(Resource):
         parallel: int = 1,
         gpu_layers: int | None = None,
         chat_template: str | None = None,
+        mmproj: c.StrPath | None = None,
+        adapters: Mapping[str, c.StrPath] | None = None,
         progress: Callable[[Progress], object] | None = None,
     ) -> None:
         if speculate not in ("auto", "off"):
@@ -137,6 +148,8 @@ class Model(Resource):
         options = load_options(kernels, threads, context, gpu_layers, progress)
         options.draft = None if draft is None else c.encode_path(draft)
         options.chat_template = None if chat_template is None else c.encode(chat_template)
+        options.mmproj = None if mmproj is None else c.encode_path(mmproj)
+        options.adapters = _adapter_list(adapters or {})
         options.flags |= (c.NO_SPECULATION if speculate == "off" else 0) | (c.DRAFT_ANYWAY if draft_anyway else 0)
         options.flags |= c.CACHE_Q8_0 if cache_type == "q8_0" else 0
         options.parallel = c.whole_number("parallel", parallel, 1)
@@ -236,6 +249,21 @@ class Model(Resource):
         body = _chat_body(messages, fields) | {"stream": True}
         return Stream(Request(self._handle, c.request_chat, body, processor), _text_of)
 
+    def score(self, text: str, *, adapter: str | None = None) -> Score:
+        """The log-probabilities of a text of any length, read as it is, with no chat template."""
+        found = self._score({"text": text, "adapter": adapter})
+        tokens = [(token["token"], token["logprob"]) for token in found["tokens"]]
+        return Score(found["logprob"], found["perplexity"], tokens)
+
+    def probabilities(
+        self, messages: Messages, choices: Iterable[str], *, adapter: str | None = None
+    ) -> dict[str, float]:
+        """How likely the reply is to begin with each of the choices, among them. They add up to one."""
+        if isinstance(choices, str):
+            raise TypeError("choices must be a list of texts, not one text")
+        found = self._score(_chat_body(messages, {"choices": list(choices), "adapter": adapter}))
+        return {each["choice"]: each["probability"] for each in found["choices"]}
+
     def sequence(self, content: str | Iterable[int] = (), **options: Any) -> Sequence:
         """A sequence that starts with `content`. `options` are a request's fields for sampling and constraints."""
         text = c.encode_json(options)
@@ -263,6 +291,10 @@ class Model(Resource):
         memory, size = c_void_p(), c_size_t()
         self._handle.call(c.engine_detokenize, *c.encode_tokens(tokens), memory, size)
         return c.decode(c.take(memory, size.value))
+
+    def _score(self, body: Json) -> Any:
+        text, callback = c.encode_json(body), progress_callback(None)  # which ends the work after Ctrl-C
+        return Relay(lambda: self._handle.json(c.engine_score, text, callback, None)).run()
 
     def _generate(
         self, start: Callable[..., bool], body: Json, stream: bool, processor: LogitsProcessor | None

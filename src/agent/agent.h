@@ -23,16 +23,21 @@ public:
 
     // How many conversations can be under way beside its own.
     std::size_t depth() const;
+    const Team& team() const { return team_; }
     bool has_conversation() const { return conversation_.has_value(); }
+    // Throws InvalidInput until there is a conversation.
+    Sandbox sandbox() const;
 
     // Works on a new task, or without one goes on with the last. `cancelled` is asked from several threads. It throws
     // when the work cannot begin, and then nothing has been recorded; and it passes on what the hook throws.
-    Outcome run(Service& service, const std::optional<std::string>& task, const Cancelled& cancelled);
+    Outcome run(const Models& models, const std::optional<std::string>& task, const Cancelled& cancelled);
 
 private:
     void restore();
+    void add_builtin_tools();
+    bool has_sandbox() const;
     void review_tools(const Loop& loop) const;
-    Json settings(const Service& service, const Loop& loop) const;
+    Json settings(const Loop& loop) const;
 
     Options options_;
     Store store_;

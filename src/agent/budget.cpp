@@ -18,13 +18,16 @@ Json usage_of(const Timings& timings) {
 Json json_of(const Outcome& outcome) {
     constexpr std::array names{"done", "step_limit", "token_limit", "time_limit", "cancelled", "failed"};
     const bool done = outcome.ending == Ending::Done;
-    return {{"outcome", names.at(static_cast<std::size_t>(outcome.ending))},
-            {"answer", done ? Json(outcome.text) : Json()},
-            {"reason", done ? Json() : Json(outcome.text)},
-            {"code", outcome.ending == Ending::Failed ? Json(surefoot::name_of(outcome.code)) : Json()},
-            {"conversation", outcome.conversation},
-            {"steps", outcome.steps},
-            {"usage", usage_of(outcome.timings)}};
+    Json whole{{"outcome", names.at(static_cast<std::size_t>(outcome.ending))},
+               {"answer", done ? Json(outcome.text) : Json()},
+               {"reason", done ? Json() : Json(outcome.text)},
+               {"code", outcome.ending == Ending::Failed ? Json(surefoot::name_of(outcome.code)) : Json()},
+               {"conversation", outcome.conversation},
+               {"steps", outcome.steps},
+               {"usage", usage_of(outcome.timings)}};
+    if (outcome.review) whole["review"] = json_of(*outcome.review);
+    if (outcome.changes) whole["changes"] = json_of(*outcome.changes);
+    return whole;
 }
 
 Budget::Budget(const Limits& limits, Cancelled cancelled) : limits_(limits), cancelled_(std::move(cancelled)) {}

@@ -7,7 +7,9 @@
 #include <string>
 
 #include "agent/options.h"
+#include "agent/sandbox.h"
 #include "agent/tool.h"
+#include "agent/transcript.h"
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "engine/update.h"
@@ -23,6 +25,8 @@ struct Outcome {
     std::string conversation;
     std::size_t steps = 0;
     Timings timings;
+    std::optional<Review> review;    // of an answer that had rules
+    std::optional<Changes> changes;  // that wait in the sandbox, if the team has one
 };
 
 // As the store keeps it, and as the C interface hands it out.

@@ -4,8 +4,11 @@
 
 #include <fmt/core.h>
 
+#include "agent/builtin_tools.h"
 #include "agent/loop.h"
 #include "agent/repeats.h"
+#include "base/base64.h"
+#include "base/image.h"
 #include "base/log.h"
 #include "base/utf8.h"
 
@@ -13,9 +16,30 @@ namespace surefoot::agent {
 namespace {
 
 constexpr std::size_t shown_bytes = 400;
+constexpr std::size_t most_images = 8;  // in one result
 
 Json fields_of(const Call& call, const Json& arguments) {
     return {{"call", call.id}, {"name", call.name}, {"arguments", arguments}};
+}
+
+// A damaged one would fail every later step.
+bool is_sound(const ResultImage& image) {
+    try {
+        Image(std::make_shared<const std::string>(from_base64(image.base64).value_or("")), "the image").pixels();
+        return true;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+// The others keep their notes in the text.
+void keep_visible_images(Result& result, bool model_sees) {
+    for (ResultImage& image : std::exchange(result.images, {})) {
+        if (!model_sees || result.images.size() == most_images || !is_sound(image)) continue;
+        if (const std::size_t at = result.text.find(image.note); at != std::string::npos)
+            result.text.replace(at, image.note.size(), "[image]");
+        result.images.push_back(std::move(image));
+    }
 }
 
 }  // namespace
@@ -43,31 +67,52 @@ std::optional<Outcome> Loop::settle(const Call& call) {
     if (veto) return refuse(Status::Vetoed, "The call was refused: " + *veto);
     if (const std::optional<Violation> violation = offer->schema.check(dump_spaced(arguments)))
         return refuse(Status::Invalid, "The call was not run: " + violation->message);
-    if (const auto reminder = why_needless(transcript(), call, run_.options.limits.repeats, first_turn_))
-        return refuse(Status::Repeated, *reminder);
-    const std::optional<std::string> refusal = ask_permission(call, *offer, arguments);
+    const auto reminder = why_needless(transcript(), call, run_.options.limits.repeats, first_turn_);
+    if (reminder && !profile_.has_members()) return refuse(Status::Repeated, *reminder);
+    const Tool tool = tool_for(*offer);
+    const std::optional<std::string> refusal = ask_permission(call, *offer, tool, arguments);
     if (std::optional<Outcome> end = run_.budget.interruption()) return end;
     if (refusal) return refuse(Status::Denied, *refusal);
 
     conversation_->record({{"call", {{"call", call.id}, {"name", call.name}, {"arguments", dump_spaced(arguments)}}}});
     run_.unconfirmed.erase(identity_of(call));
-    return offer->delegate.empty() ? execute(call, *offer, arguments) : delegate(call, *offer, arguments);
+    return offer->delegate.empty() ? execute(call, tool, arguments) : delegate(call, *offer, arguments);
+}
+
+Tool Loop::tool_for(const Offer& offer) const {
+    if (!is_sandboxed(offer)) return offer.tool;
+    const std::filesystem::path& workspace = run_.options.workspace.value();
+    const auto copy = run_.sandbox.value().enter(workspace, [this] { return run_.budget.interrupted(); });
+    return builtin_tool(offer.tool.name, {workspace, run_.options.shell_timeout, copy});
 }
 
 // Returns the reason for a refusal.
-std::optional<std::string> Loop::ask_permission(const Call& call, const Offer& offer, const Json& arguments) {
-    std::optional<Decision> decision = run_.permissions.judge(offer);
+std::optional<std::string> Loop::ask_permission(const Call& call, const Offer& offer, const Tool& tool,
+                                                const Json& arguments) {
+    // A pattern is about the file itself, however its path is spelled.
+    Json judged = arguments;
+    if (tool.resolve && tool.parameters["properties"].contains("path"))
+        judged["path"] = tool.resolve(arguments.value("path", "."));
+    const bool sandboxed = is_sandboxed(offer);
+    std::optional<Decision> decision = run_.permissions.judge(offer, judged, sandboxed);
+    if (const auto as_written = run_.permissions.judge(offer, arguments, sandboxed); as_written && !as_written->allowed)
+        decision = as_written;
     // No standing permission covers a call that may already have run.
     const bool may_have_run = offer.delegate.empty() && run_.unconfirmed.contains(identity_of(call));
     if (may_have_run && decision && decision->allowed) decision.reset();
     if (!decision && run_.options.ask) {
         Json fields = fields_of(call, arguments);
         fields["may_have_run"] = may_have_run;
+        const bool can_store = run_.permissions.can_store();
+        const std::string pattern = Pattern::for_call(offer, arguments);
+        if (can_store) fields["pattern"] = pattern;
         emit("permission", fields, [&](Fields& answer) {
             const std::string word = answer.text("decision").value_or("no");
-            if (word != "once" && word != "always" && word != "no")
-                throw answer.error("decision", R"(must be "once", "always" or "no")");
-            if (word == "always") run_.permissions.grant(offer);
+            if (word != "once" && word != "always" && word != "no" && (word != "remember" || !can_store))
+                throw answer.error("decision",
+                                   R"(must be "once", "always" or "no", or with stored_permissions "remember")");
+            if (word == "always") run_.permissions.grant(offer, sandboxed);
+            if (word == "remember") run_.permissions.store(pattern, sandboxed);
             decision = Decision{word != "no", word};
         });
         if (!decision && run_.budget.interrupted()) return std::nullopt;
@@ -79,11 +124,12 @@ std::optional<std::string> Loop::ask_permission(const Call& call, const Offer& o
                         : "The user has not allowed this call.";
 }
 
-std::optional<Outcome> Loop::execute(const Call& call, const Offer& offer, const Json& arguments) {
+std::optional<Outcome> Loop::execute(const Call& call, const Tool& tool, const Json& arguments) {
     Result result;
     Status status = Status::Ran;
     try {
-        result = offer.tool.run(arguments, [this] { return run_.budget.interrupted(); });
+        result = tool.run(arguments, [this] { return run_.budget.interrupted(); });
+        keep_visible_images(result, generator_.reads_images());
     } catch (const mcp::Unanswered& error) {
         status = Status::Lost;
         result = {fmt::format("The call may or may not have run; check before you repeat it. {}", error.what()), true};
@@ -99,19 +145,20 @@ std::optional<Outcome> Loop::execute(const Call& call, const Offer& offer, const
 std::optional<Outcome> Loop::delegate(const Call& call, const Offer& offer, const Json& arguments) {
     const Profile& profile = run_.team.delegates.at(offer.delegate);
     const std::string task = arguments.at("task");
-    Loop loop(run_, profile, tools_, depth_ + 1);
+    Loop loop(run_, profile, tools_,
+              {position_.depth + 1, position_.delegations + (profile_.has_members() ? 0 : 1), position_.sandboxed});
     const std::optional<std::string> begun = run_.store.delegated(conversation_->id(), call.id);
-    Conversation conversation =
-        begun ? run_.store.open(*begun)
-              : run_.store.create({profile.name, run_.service.name(), conversation_->id(), call.id},
-                                  {message_entry({Turn::Kind::Task, task})});
+    Conversation conversation = begun
+                                    ? run_.store.open(*begun)
+                                    : run_.store.create({profile.name, loop.model_name(), conversation_->id(), call.id},
+                                                        {message_entry({Turn::Kind::Task, task})});
     Outcome outcome = loop.work(conversation, std::nullopt);
     if (outcome.ending == Ending::Done) {
-        conclude(call, arguments, Status::Ran, {outcome.text});
+        conclude(call, arguments, Status::Ran, result_of(outcome));
         return std::nullopt;
     }
     // The call stays open, so that resuming this conversation resumes the delegate's.
-    if (outcome.ending == Ending::Aborted || outcome.code == ErrorCode::Io) return outcome;
+    if (outcome.ending == Ending::Aborted || outcome.code == ErrorCode::Io || profile_.has_members()) return outcome;
     if (std::optional<Outcome> end = run_.budget.exhaustion()) return end;
     conclude(call, arguments, Status::Ran, {"The agent gave no answer: " + outcome.text, true});
     return std::nullopt;
@@ -130,16 +177,17 @@ void Loop::abandon(const Call& call) {
 }
 
 void Loop::conclude(const Call& call, const Json& arguments, Status status, Result result) {
-    const std::size_t most = run_.options.limits.result_bytes;
     // The hook sees all of it, since it may know better what to keep.
     Json fields = fields_of(call, arguments);
     fields.update({{"status", name_of(status)}, {"result", to_valid_utf8(result.text)}, {"is_error", result.is_error}});
     emit("after_tool", fields, [&](Fields& answer) {
-        result.text = answer.text("result").value_or(result.text);
+        if (const auto text = answer.text("result")) result = {*text, result.is_error};
         result.is_error = answer.flag("is_error").value_or(result.is_error);
         if (const auto veto = answer.text("veto")) result = {"The result was withheld: " + *veto, true};
     });
-    result.text = clip(result.text, most);
+    // A member's answer is passed on, and not shown to a model beside other things.
+    if (!profile_.has_members()) result.text = clip(result.text, run_.options.limits.result_bytes);
+    if (profile_.has_members() && result.is_error) setback_ = call.name + ": " + result.text;
     conversation_->record({result_entry(call, status, result)});
 }
 

@@ -73,7 +73,10 @@ private:
 
     std::size_t count(const Json& plan) const { return generator_.count(after(plan).messages()); }
 
-    static std::size_t shown_size(const Call& call) { return call.shown_bytes.value_or(call.result.text.size()); }
+    // A result that is cut loses its images.
+    static std::size_t shown_size(const Call& call) {
+        return call.shown_bytes.value_or(call.result.text.size() + 2 * short_result * call.result.images.size());
+    }
 
     Json with_latest_cut(std::size_t bytes) const {
         Json plan = plan_;

@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "agent/repeats.h"
 #include "base/limits.h"
 #include "chat/schema_prompt.h"
@@ -40,14 +42,33 @@ void follow(Exchange& exchange, const Generator::Listener& listener) {
     }
 }
 
+// What a server says about its tools follows the agent's own prompt.
+std::string system_message(const Profile& profile, const Offers& offers) {
+    std::string text = profile.prompt;
+    std::set<std::string> servers;
+    for (const Offer* offer : offers) {
+        if (offer->instructions.empty() || !servers.insert(offer->tool.server).second) continue;
+        text += fmt::format("{}About the tools of {}:\n{}", text.empty() ? "" : "\n\n", offer->tool.server,
+                            offer->instructions);
+    }
+    return text;
+}
+
 }  // namespace
 
-Generator::Generator(Service& service, Budget& budget, const Profile& profile, const Offers& offers)
-    : service_(service), budget_(budget) {
+Generator::Generator(const Models& models, Budget& budget, const Profile& profile, const Offers& offers)
+    : models_(models), model_(profile.model), budget_(budget) {
+    {
+        const std::shared_ptr<Service> service = models_(model_);
+        model_name_ = service->name();
+        reads_images_ = service->reads_images();
+        context_ = service->engine().context_length();
+    }
     base_.options.max_tokens = default_max_tokens;
     base_.options.stream = true;
     apply_sampling(profile.sampling, base_);
-    if (!profile.prompt.empty()) base_.messages.push_back(Message::of(Role::System, profile.prompt));
+    if (const std::string system = system_message(profile, offers); !system.empty())
+        base_.messages.push_back(Message::of(Role::System, system));
     if (!profile.schema.is_null()) base_.options.constraint = {SchemaRule{profile.schema}, "schema"};
     // Written here, so that the steps without a constraint have it too.
     if (std::exchange(base_.options.describe_schema, false) && !profile.schema.is_null()) {
@@ -66,6 +87,10 @@ Generator::Generator(Service& service, Budget& budget, const Profile& profile, c
 ChatRequest Generator::request(const Messages& messages, Wanted wanted) const {
     ChatRequest request = base_;
     request.messages.insert(request.messages.end(), messages.begin(), messages.end());
+    // A conversation may be resumed on any model.
+    for (Message& message : request.messages)
+        std::erase_if(message.parts,
+                      [&](const Part& part) { return !reads_images_ && std::holds_alternative<ImagePart>(part); });
     if (wanted == Wanted::Call) request.tool_choice.mode = ToolChoice::Mode::Required;
     if (wanted == Wanted::Answer || wanted == Wanted::Prose) request.tool_choice.allowed.emplace();
     if (wanted == Wanted::Prose) request.options.constraint.reset();
@@ -74,8 +99,10 @@ ChatRequest Generator::request(const Messages& messages, Wanted wanted) const {
 
 std::size_t Generator::count(const Messages& messages) const {
     // A hook could not send so many back, and compaction is the cure.
-    if (messages.size() >= limits::messages) return context();
-    return std::min(service_.prompt_length(request(messages, Wanted::Prose)), 64 * context());
+    std::size_t images = 0;
+    for (const Message& message : messages) images += message.all<ImagePart>().size();
+    if (messages.size() >= limits::messages || images > limits::images) return context();
+    return std::min(models_(model_)->prompt_length(request(messages, Wanted::Prose)), 64 * context());
 }
 
 Generation Generator::generate(ChatRequest request, const Listener& listener) const {
@@ -88,7 +115,8 @@ Generation Generator::generate(ChatRequest request, const Listener& listener) co
     // With one seed, every step would draw the same noise.
     if (options.seed) *options.seed += request.messages.size();
 
-    Exchange exchange = service_.start(request, {.abandoned = [this] { return budget_.interrupted(); }});
+    const std::shared_ptr<Service> service = models_(model_);
+    Exchange exchange = service->start(request, {.abandoned = [this] { return budget_.interrupted(); }});
     try {
         follow(exchange, listener);
     } catch (...) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "agent/budget.h"
+#include "agent/models.h"
 #include "agent/profile.h"
 #include "agent/toolbox.h"
 #include "agent/transcript.h"
@@ -28,10 +29,12 @@ public:
     // Gets "text" or "reasoning", and more of it.
     using Listener = std::function<void(const char* kind, const std::string& text)>;
 
-    // Throws for sampling that is out of range.
-    Generator(Service& service, Budget& budget, const Profile& profile, const Offers& offers);
+    // Loads the profile's model. Throws for sampling that is out of range.
+    Generator(const Models& models, Budget& budget, const Profile& profile, const Offers& offers);
 
-    std::size_t context() const { return service_.engine().context_length(); }
+    const std::string& model_name() const { return model_name_; }
+    bool reads_images() const { return reads_images_; }
+    std::size_t context() const { return context_; }
     std::size_t longest_reply() const { return base_.options.max_tokens.value_or(context()); }
 
     // These two put the system message and the tools in front of the messages.
@@ -42,7 +45,11 @@ public:
     Generation generate(ChatRequest request, const Listener& listener) const;
 
 private:
-    Service& service_;
+    const Models& models_;
+    std::string model_;  // as the profile names it
+    std::string model_name_;
+    bool reads_images_ = false;
+    std::size_t context_ = 0;
     Budget& budget_;
     ChatRequest base_;
 };

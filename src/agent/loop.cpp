@@ -14,41 +14,48 @@
 namespace surefoot::agent {
 namespace {
 
-Offers tools_for(const Run& run, const Profile& profile, const Offers& given, std::size_t depth) {
+// Routers that name each other end here.
+constexpr std::size_t deepest_member = 16;
+
+Offers tools_for(const Run& run, const Profile& profile, const Offers& given, const Position& position) {
+    const bool may_delegate =
+        profile.has_members() ? position.depth < deepest_member : position.delegations < run.options.limits.depth;
     Offers tools;
     std::ranges::copy_if(given, std::back_inserter(tools), [&](const Offer* offer) {
         const auto covers = [&](const std::string& pattern) { return offer->is_covered_by(pattern); };
         return offer->delegate.empty() && (!profile.tools || std::ranges::any_of(*profile.tools, covers));
     });
     std::ranges::copy_if(run.toolbox.all(), std::back_inserter(tools), [&](const Offer* offer) {
-        return depth < run.options.limits.depth && std::ranges::count(profile.delegates, offer->delegate) > 0;
+        return may_delegate && std::ranges::count(profile.delegates, offer->delegate) > 0;
     });
     return tools;
 }
 
 // A tool that can never get permission only costs tokens and steps. But a model that is shown no tool makes up an
 // answer, while a refused call shows the user what is missing.
-Offers worth_showing(const Run& run, const Offers& tools) {
+Offers worth_showing(const Run& run, const Profile& profile, const Offers& tools, bool sandboxed) {
     Offers shown;
     std::ranges::copy_if(tools, std::back_inserter(shown), [&](const Offer* offer) {
-        return run.permissions.judge(*offer).value_or(Decision{run.options.ask}).allowed;
+        if (profile.has_members() && offer->delegate.empty()) return false;
+        const std::optional<Decision> best = run.permissions.prospect(*offer, sandboxed && offer->tool.resolve);
+        return best.value_or(Decision{run.options.ask}).allowed;
     });
-    return shown.empty() ? tools : shown;
+    return shown.empty() && !profile.has_members() ? tools : shown;
 }
-
-Outcome failure(const Error& error) { return {Ending::Failed, error.what(), error.code()}; }
 
 }  // namespace
 
-Loop::Loop(Run& run, const Profile& profile, const Offers& given, std::size_t depth)
+Loop::Loop(Run& run, const Profile& profile, const Offers& given, Position position)
     : run_(run),
       profile_(profile),
-      depth_(depth),
-      tools_(tools_for(run, profile, given, depth)),
-      offers_(worth_showing(run, tools_)),
-      generator_(run.service, run.budget, profile, offers_) {}
+      position_{position.depth, position.delegations, position.sandboxed || profile.sandbox},
+      tools_(tools_for(run, profile, given, position)),
+      offers_(worth_showing(run, profile, tools_, position_.sandboxed)),
+      generator_(run.models, run.budget, profile, profile.has_members() ? Offers{} : offers_) {}
 
-void Loop::check(const std::string& task) const { require_room(generator_, task); }
+void Loop::check(const std::string& task) const {
+    if (profile_.kind != Profile::Kind::Pipeline) require_room(generator_, task);
+}
 
 Outcome Loop::work(Conversation& conversation, const std::optional<std::string>& task) {
     conversation_ = &conversation;
@@ -59,7 +66,8 @@ Outcome Loop::work(Conversation& conversation, const std::optional<std::string>&
         close({Ending::Failed, "a hook failed"});
         throw;
     } catch (...) {
-        return close(failure(current_error().worded(run_.options.wording)));
+        const Error error = current_error().worded(run_.options.wording);
+        return close(run_.budget.interruption().value_or(Outcome{Ending::Failed, error.what(), error.code()}));
     }
 }
 
@@ -71,13 +79,19 @@ Outcome Loop::advance(const std::optional<std::string>& task) {
         while (const std::optional<Call> call = open_call()) abandon(*call);
         conversation_->record({message_entry({Turn::Kind::Task, *task})});
     }
-    while (!transcript().answered()) {
-        const std::optional<Call> call = open_call();
-        std::optional<Outcome> end = call ? run_.budget.interruption() : run_.budget.exhaustion();
-        if (!end) end = call ? settle(*call) : step();
+    while (!transcript().answered() || awaits_review()) {
+        std::optional<Outcome> end = run_.budget.interruption();
+        if (end) return *end;
+        if (const std::optional<Call> call = open_call()) {
+            end = settle(*call);
+        } else if (awaits_review()) {
+            end = review();
+        } else {
+            end = profile_.has_members() ? conduct() : step();
+        }
         if (end) return *end;
     }
-    return {Ending::Done, transcript().turns().back().content};
+    return {.text = transcript().turns().back().content, .review = transcript().review()};
 }
 
 std::optional<Call> Loop::open_call() const {
@@ -88,6 +102,7 @@ std::optional<Call> Loop::open_call() const {
 }
 
 std::optional<Outcome> Loop::step() {
+    if (std::optional<Outcome> end = run_.budget.exhaustion()) return end;
     check(transcript().turns()[transcript().task()].content);
     compact(false);
     Generation generation;
@@ -124,7 +139,7 @@ std::optional<Outcome> Loop::generate(Generation& generation) {
     const bool stuck = idle >= (run_.budget.steps + 1 < run_.options.limits.steps ? 2 : 1);
     Wanted wanted = stuck ? Wanted::Answer : Wanted::Anything;
     const bool is_first = transcript().turns().back().kind == Turn::Kind::Task;
-    if (is_first && depth_ == 0 && run_.options.require_tool) wanted = Wanted::Call;
+    if (is_first && position_.delegations == 0 && run_.options.require_tool && !offers_.empty()) wanted = Wanted::Call;
     ChatRequest request =
         generator_.request(stuck ? request_for_answer(transcript()) : transcript().messages(), wanted);
 
@@ -184,7 +199,7 @@ Outcome Loop::close(Outcome outcome) {
         Json data = json_of(outcome);
         data.erase("conversation");
         // The counts are the whole run's.
-        if (depth_ > 0) data.erase(data.find("steps"), data.end());
+        if (position_.depth > 0) data.erase(data.find("steps"), data.end());
         if (!transcript().closed() || !transcript().answered()) conversation_->record({{"outcome", std::move(data)}});
     } catch (const Error& error) {
         // All that matters is in the entries before it.
@@ -195,7 +210,8 @@ Outcome Loop::close(Outcome outcome) {
 
 void Loop::emit(const char* event, const Json& fields, const std::function<void(Fields&)>& read) const {
     if (!run_.hook) return;
-    Json whole{{"event", event}, {"conversation", conversation_->id()}, {"agent", profile_.name}, {"depth", depth_}};
+    Json whole{
+        {"event", event}, {"conversation", conversation_->id()}, {"agent", profile_.name}, {"depth", position_.depth}};
     whole.update(fields);
     try {
         const Json given = run_.hook(whole);

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "agent/budget.h"
 #include "agent/generator.h"
@@ -27,7 +28,7 @@ struct HookFailure {
 
 // What an agent and its delegates share for one task.
 struct Run {
-    Service& service;
+    const Models& models;
     const Options& options;
     const Team& team;
     const Toolbox& toolbox;
@@ -36,16 +37,26 @@ struct Run {
     const Hook& hook;
     Budget& budget;
     std::set<std::string> unconfirmed;  // see unconfirmed_calls()
+    std::optional<Sandbox> sandbox;     // of the first agent's conversation
+};
+
+// Where in a team an agent works.
+struct Position {
+    std::size_t depth = 0;        // the agents above it
+    std::size_t delegations = 0;  // those of them that are neither routers nor pipelines
+    bool sandboxed = false;
 };
 
 class Loop {
 public:
     // The agent gets those of the `given` tools that its profile names.
-    Loop(Run& run, const Profile& profile, const Offers& given, std::size_t depth);
+    Loop(Run& run, const Profile& profile, const Offers& given, Position position);
 
     const Offers& tools() const { return tools_; }
     // Those that the model is shown.
     const Offers& offers() const { return offers_; }
+    const std::string& model_name() const { return generator_.model_name(); }
+    bool is_sandboxed(const Offer& offer) const { return position_.sandboxed && offer.tool.resolve; }
     // Throws ContextOverflow for a task that cannot be worked on.
     void check(const std::string& task) const;
 
@@ -61,11 +72,25 @@ private:
     bool compact(bool utmost);
     Outcome close(Outcome outcome);
 
+    // In critic.cpp.
+    bool awaits_review() const;
+    std::optional<Outcome> review();
+    std::string evidence() const;
+
+    // In members.cpp: the step of a router or a pipeline.
+    std::optional<Outcome> conduct();
+    std::optional<Outcome> route(const std::string& task);
+    void hand_over(const std::string& member, const std::string& task, std::vector<Entry> entries);
+    std::vector<Call> finished_stages() const;
+    Result result_of(const Outcome& delegated) const;
+
     // In calls.cpp.
     std::optional<Outcome> settle(const Call& call);
-    std::optional<Outcome> execute(const Call& call, const Offer& offer, const Json& arguments);
+    std::optional<Outcome> execute(const Call& call, const Tool& tool, const Json& arguments);
     std::optional<Outcome> delegate(const Call& call, const Offer& offer, const Json& arguments);
-    std::optional<std::string> ask_permission(const Call& call, const Offer& offer, const Json& arguments);
+    std::optional<std::string> ask_permission(const Call& call, const Offer& offer, const Tool& tool,
+                                              const Json& arguments);
+    Tool tool_for(const Offer& offer) const;
     void abandon(const Call& call);
     void conclude(const Call& call, const Json& arguments, Status status, Result result);
 
@@ -76,12 +101,13 @@ private:
 
     Run& run_;
     const Profile& profile_;
-    std::size_t depth_;
+    Position position_;
     Offers tools_;
     Offers offers_;
     Generator generator_;
     Conversation* conversation_ = nullptr;
-    std::size_t first_turn_ = 0;  // of this run
+    std::size_t first_turn_ = 0;          // of this run
+    std::optional<std::string> setback_;  // why a member gave nothing to go on with, in this run
 };
 
 }  // namespace surefoot::agent

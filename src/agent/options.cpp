@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "agent/permissions.h"
 #include "agent/store.h"
 #include "base/decimal.h"
 #include "base/limits.h"
@@ -25,11 +26,12 @@ struct CountLimit {
     void (*set)(Options& options, std::size_t count);
 };
 
-constexpr std::array<CountLimit, 6> count_limits{{
+constexpr std::array<CountLimit, 7> count_limits{{
     {"max_steps", 1, most_count, [](Options& to, std::size_t count) { to.limits.steps = count; }},
     {"max_total_tokens", 1, most_count, [](Options& to, std::size_t count) { to.limits.tokens = count; }},
     {"max_repeats", 0, most_count, [](Options& to, std::size_t count) { to.limits.repeats = count; }},
     {"max_depth", 0, deepest, [](Options& to, std::size_t count) { to.limits.depth = count; }},
+    {"max_revisions", 0, most_revisions, [](Options& to, std::size_t count) { to.revisions = count; }},
     {"max_result_bytes", 64, limits::body_bytes,
      [](Options& to, std::size_t count) { to.limits.result_bytes = count; }},
     {"shell_timeout", 1, most_seconds,
@@ -72,8 +74,7 @@ void add_servers(Options& options, const std::vector<mcp::ServerConfig>& servers
 }
 
 void require_usable(const Options& options) {
-    if (std::ranges::count(options.allow, "") > 0) throw Error::at("allow", "has an empty pattern");
-    if (std::ranges::count(options.deny, "") > 0) throw Error::at("deny", "has an empty pattern");
+    const Permissions must_parse(options.allow, options.deny);
     if (!options.schema.is_null()) blaming("schema", [&] { return Schema(options.schema); });
     if (options.workspace == "") throw Error::at("workspace", "must name a folder");
     if (options.resume && options.store.empty()) throw Error::at("resume", "needs a store");
@@ -84,10 +85,13 @@ Options read_options(const Json& given) {
     Fields fields(given, "");
     Options options{.system = fields.text("system"),
                     .workspace = fields.text("workspace"),
+                    .rules = fields.texts("rules", most_rules),
+                    .sandbox = fields.flag("sandbox").value_or(false),
                     .allow = fields.texts("allow", limits::messages),
                     .deny = fields.texts("deny", limits::messages),
                     .ask = fields.flag("ask").value_or(false),
                     .require_tool = fields.flag("require_tool").value_or(false),
+                    .stored_permissions = fields.flag("stored_permissions").value_or(false),
                     .store = read_store(fields),
                     .resume = fields.text("resume")};
     read_limit(fields, "max_seconds", options);

@@ -35,12 +35,18 @@ struct Options {
     // Those of them, or of the sampling's fields, that are only defaults: an agent's file and a conversation win.
     std::set<std::string> defaults;
 
+    // These add to the first agent's.
+    std::vector<std::string> rules;
+    std::optional<std::size_t> revisions;
+    bool sandbox = false;
+
     std::chrono::seconds shell_timeout{60};
     std::vector<mcp::ServerConfig> servers;
     std::vector<std::string> allow;
     std::vector<std::string> deny;
     bool ask = false;  // the hook decides on calls that no pattern covers
     bool require_tool = false;
+    bool stored_permissions = false;  // the user's for the workspace hold, and the hook may add to them
     Limits limits;
     std::filesystem::path store;  // empty for none
     std::optional<std::string> resume;
@@ -49,7 +55,7 @@ struct Options {
 
 // The next three throw Error, with the option at fault as its param.
 
-// For max_steps and the other limits, and shell_timeout.
+// For max_steps and the other limits, max_revisions and shell_timeout.
 void set_limit(Options& options, const std::string& name, double value);
 void add_servers(Options& options, const std::vector<mcp::ServerConfig>& servers);
 void require_usable(const Options& options);

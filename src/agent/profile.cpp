@@ -1,6 +1,7 @@
 #include "agent/profile.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <utility>
 
@@ -23,6 +24,8 @@ namespace fs = std::filesystem;
 constexpr int profile_version = 1;
 constexpr std::size_t longest_profile_name = 64;
 constexpr std::size_t most_agents = 64;
+// By Profile::Kind: the key that lists the delegates.
+constexpr std::array<const char*, 3> delegate_keys{"agents", "route", "pipeline"};
 
 // A name is looked for beside the file that mentions it, and among the user's agents; never in the working folder.
 fs::path locate(const std::string& name, const fs::path& beside) {
@@ -81,6 +84,28 @@ std::string read_name(Fields& fields, const fs::path& file) {
     return name;
 }
 
+// A name stays as it is, and a path is taken from the file's folder.
+std::string name_or_path(const std::string& text, const fs::path& file) {
+    const fs::path path = (file.parent_path() / with_home(text)).lexically_normal();
+    std::error_code ignored;
+    const bool is_path = text.starts_with('.') || text.starts_with('~') || fs::exists(path, ignored);
+    return is_path && !text.empty() ? path.string() : text;
+}
+
+void read_delegates(Fields& fields, Profile& profile) {
+    const char* found = nullptr;
+    for (std::size_t kind = 0; kind < delegate_keys.size(); ++kind) {
+        const char* key = delegate_keys.at(kind);
+        std::vector<std::string> names = read_names(fields, key);
+        if (names.empty() && kind > 0 && fields.json().contains(key)) throw fields.error(key, "names no agent");
+        if (names.empty()) continue;
+        if (found != nullptr) throw fields.error(key, fmt::format("cannot go with {}; use two agents", found));
+        found = key;
+        profile.kind = static_cast<Profile::Kind>(kind);
+        profile.delegates = std::move(names);
+    }
+}
+
 Profile parse_profile(const std::string& text, const fs::path& file) {
     const auto [front, prompt] = split_front_matter(text);
     Json settings = trim(front).empty() ? Json() : parse_yaml(front, "the front matter");
@@ -94,8 +119,18 @@ Profile parse_profile(const std::string& text, const fs::path& file) {
     Profile profile{.name = read_name(fields, file),
                     .description = fields.text("description").value_or(""),
                     .prompt = std::string(trim(prompt)),
-                    .delegates = read_names(fields, "agents"),
-                    .sampling = read_sampling(fields)};
+                    .sampling = read_sampling(fields),
+                    .model = name_or_path(fields.text("model").value_or(""), file),
+                    .rules = fields.texts("rules", most_rules),
+                    .critic = name_or_path(fields.text("critic").value_or(""), file),
+                    .sandbox = fields.flag("sandbox").value_or(false)};
+    read_delegates(fields, profile);
+    if (const auto adapter = fields.text("adapter")) profile.sampling["adapter"] = name_or_path(*adapter, file);
+    if (const auto count = fields.integer("max_revisions", 0, most_revisions))
+        profile.revisions = static_cast<std::size_t>(*count);
+    for (const char* key : {"critic", "max_revisions"}) {
+        if (settings.contains(key) && profile.rules.empty()) throw fields.error(key, "needs rules");
+    }
     // `tools:` with nothing after it must not mean all of them.
     if (settings.contains("tools")) profile.tools = read_names(fields, "tools");
     if (const Json* schema = fields.find("schema")) {
@@ -104,6 +139,7 @@ Profile parse_profile(const std::string& text, const fs::path& file) {
         blaming("schema", [&] { return Schema(profile.schema); });
     }
     fields.refuse_others();
+    require_coherent(profile);
     return profile;
 }
 
@@ -143,10 +179,16 @@ private:
 };
 
 Json json_of(const Profile& profile) {
-    return {{"name", profile.name},        {"description", profile.description},
-            {"prompt", profile.prompt},    {"tools", profile.tools ? Json(*profile.tools) : Json()},
-            {"agents", profile.delegates}, {"sampling", profile.sampling},
-            {"schema", profile.schema}};
+    Json stored{{"name", profile.name},        {"description", profile.description},
+                {"prompt", profile.prompt},    {"tools", profile.tools ? Json(*profile.tools) : Json()},
+                {"agents", profile.delegates}, {"sampling", profile.sampling},
+                {"schema", profile.schema}};
+    if (profile.has_members()) stored["kind"] = delegate_keys.at(static_cast<std::size_t>(profile.kind));
+    if (!profile.model.empty()) stored["model"] = profile.model;
+    if (!profile.rules.empty())
+        stored.update({{"rules", profile.rules}, {"max_revisions", profile.revisions}, {"critic", profile.critic}});
+    if (profile.sandbox) stored["sandbox"] = true;
+    return stored;
 }
 
 Profile profile_from(const Json& stored) {
@@ -155,12 +197,37 @@ Profile profile_from(const Json& stored) {
                     .prompt = stored.at("prompt"),
                     .delegates = stored.at("agents").get<std::vector<std::string>>(),
                     .sampling = stored.at("sampling"),
-                    .schema = stored.at("schema")};
+                    .schema = stored.at("schema"),
+                    .model = stored.value("model", ""),
+                    .rules = stored.value("rules", std::vector<std::string>{}),
+                    .critic = stored.value("critic", ""),
+                    .sandbox = stored.value("sandbox", false)};
+    profile.revisions = stored.value("max_revisions", profile.revisions);
+    for (std::size_t kind = 0; kind < delegate_keys.size(); ++kind) {
+        if (stored.value("kind", "") == delegate_keys.at(kind)) profile.kind = static_cast<Profile::Kind>(kind);
+    }
     if (!stored.at("tools").is_null()) profile.tools = stored.at("tools").get<std::vector<std::string>>();
     return profile;
 }
 
 }  // namespace
+
+std::vector<const Profile*> Team::all() const {
+    std::vector<const Profile*> profiles{&lead};
+    for (const auto& entry : delegates) profiles.push_back(&entry.second);
+    return profiles;
+}
+
+void require_coherent(const Profile& profile) {
+    if (std::ranges::any_of(profile.rules, [](const std::string& rule) { return trim(rule).empty(); }))
+        throw Error::at("rules", "has an empty rule");
+    if (!profile.has_members()) return;
+    const char* complaint = "cannot apply to a router or a pipeline, whose answer is a member's; give it to that one";
+    if (!profile.schema.is_null()) throw Error::at("schema", complaint);
+    if (!profile.rules.empty()) throw Error::at("rules", complaint);
+    if (profile.kind == Profile::Kind::Pipeline && (!profile.prompt.empty() || !profile.model.empty()))
+        throw Error::at("pipeline", "asks no model itself, so a prompt or a model belongs to its members");
+}
 
 Team read_team(const std::string& name) {
     TeamReader reader;
@@ -175,9 +242,10 @@ Team read_team(const std::string& name) {
 
 Json read_sampling(Fields& fields) {
     Json sampling = Json::object();
-    for (const char* name : {"max_tokens", "temperature", "seed", "top_k", "top_p", "min_p", "repeat_penalty",
-                             "repeat_last_n", "presence_penalty", "frequency_penalty", "logit_bias", "reasoning_budget",
-                             "reasoning_effort", "extra_keys", "describe_schema", "null_guesses", "stop_loops"}) {
+    for (const char* name :
+         {"max_tokens", "temperature", "seed", "top_k", "top_p", "min_p", "repeat_penalty", "repeat_last_n",
+          "presence_penalty", "frequency_penalty", "logit_bias", "reasoning_budget", "reasoning_effort", "extra_keys",
+          "describe_schema", "null_guesses", "stop_loops", "adapter"}) {
         if (const Json* value = fields.find(name)) sampling[name] = *value;
     }
     return sampling;

@@ -1,7 +1,5 @@
 #include "agent/toolbox.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <future>
 #include <map>
@@ -10,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include "agent/pattern.h"
+#include "agent/transcript.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "constraint/canonical.h"
@@ -18,6 +18,7 @@ namespace surefoot::agent {
 namespace {
 
 constexpr std::size_t longest_name = 120;  // leaves room for a number that tells two apart
+constexpr std::size_t instruction_bytes = 4096;
 
 // Letters, digits and a few marks, which every format of calls can write bare.
 std::string plain_name(std::string name) {
@@ -51,13 +52,11 @@ Offer offer_of(Tool tool) {
 Tool tool_of(const std::shared_ptr<mcp::Client>& client, const mcp::ToolInfo& info) {
     const auto run = [client, name = info.name](const Json& arguments, const Cancelled& cancelled) {
         mcp::CallResult result = client->call(name, arguments, cancelled);
-        return Result{std::move(result.text), result.is_error};
+        Result given{std::move(result.text), result.is_error};
+        for (auto& [base64, note] : result.images) given.images.push_back({std::move(base64), std::move(note)});
+        return given;
     };
     return {info.name, info.description, info.input_schema, run, client->name()};
-}
-
-bool matches(const std::string& pattern, const std::string& name) {
-    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 }  // namespace
@@ -111,6 +110,7 @@ void Toolbox::connect(const std::vector<mcp::ServerConfig>& servers, const Cance
             for (const mcp::ToolInfo& info : listing.get()) {
                 try {
                     offers_.push_back(offer_of(tool_of(client, info)));
+                    offers_.back().instructions = clip(trim(client->instructions()), instruction_bytes);
                 } catch (const Error& error) {
                     log(LogLevel::Warning,
                         fmt::format("going on without the tool {} of {}: {}", info.name, client->name(), error.what()));

@@ -19,6 +19,7 @@ struct Offer {
     Schema schema;
     bool preapproved = false;  // the host's own functions and delegation need no permission
     std::string delegate;      // the agent that it stands for, if any
+    std::string instructions;  // of its server
 
     // A pattern is a glob. One that grants must not reach an ambiguous name; one that restricts does.
     bool is_named_by(const std::string& pattern) const;

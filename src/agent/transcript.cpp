@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "base/base64.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/utf8.h"
@@ -35,13 +36,37 @@ void append_messages(const Turn& turn, Messages& messages) {
     for (const Call& call : turn.calls) message.parts.emplace_back(CallPart{call.id, call.name, call.arguments});
     messages.push_back(std::move(message));
     for (const Call& call : turn.calls) {
-        if (call.status) messages.push_back({Role::Tool, {ResultPart{call.id, shown_result(call)}}});
+        if (!call.status) continue;
+        messages.push_back({Role::Tool, {ResultPart{call.id, shown_result(call)}}});
+        for (const ResultImage& image : call.shown_bytes ? std::vector<ResultImage>{} : call.result.images) {
+            messages.back().parts.emplace_back(ImagePart{
+                std::make_shared<const std::string>(from_base64(image.base64).value_or("")), "a tool's image"});
+        }
     }
+}
+
+Review review_from(const Json& data) {
+    Review review{.revisions = data.at("revisions")};
+    for (const Json& fault : data.at("faults")) review.faults.push_back({fault.at("rule"), fault.at("reason")});
+    return review;
 }
 
 }  // namespace
 
 std::string_view name_of(Status status) { return status_names.at(static_cast<std::size_t>(status)); }
+
+std::string Review::complaints() const {
+    std::string lines;
+    for (const auto& [rule, reason] : faults)
+        lines += fmt::format("{}- {} ({})", lines.empty() ? "" : "\n", rule, reason);
+    return lines;
+}
+
+Json json_of(const Review& review) {
+    Json data{{"passed", review.passed()}, {"revisions", review.revisions}, {"faults", Json::array()}};
+    for (const auto& [rule, reason] : review.faults) data["faults"].push_back({{"rule", rule}, {"reason", reason}});
+    return data;
+}
 
 Entry message_entry(const Turn& turn) {
     Json data{{"role", turn.kind == Turn::Kind::Reply ? "assistant" : "user"}, {"content", turn.content}};
@@ -53,12 +78,13 @@ Entry message_entry(const Turn& turn) {
 }
 
 Entry result_entry(const Call& call, Status status, const Result& result) {
-    return {"result",
-            {{"call", call.id},
-             {"name", call.name},
-             {"status", name_of(status)},
-             {"result", result.text},
-             {"is_error", result.is_error}}};
+    Json data{{"call", call.id},
+              {"name", call.name},
+              {"status", name_of(status)},
+              {"result", result.text},
+              {"is_error", result.is_error}};
+    for (const ResultImage& image : result.images) data["images"].push_back(image.base64);
+    return {"result", std::move(data)};
 }
 
 void Transcript::apply(const Entry& entry) {
@@ -71,6 +97,11 @@ void Transcript::apply(const Entry& entry) {
         Call& answered = call(data.at("call"));
         answered.status = status_named(data.at("status"));
         answered.result = {data.at("result"), data.at("is_error")};
+        for (const Json& image : data.value("images", Json::array())) answered.result.images.push_back({image});
+    }
+    if (entry.kind == "review") {
+        review_ = review_from(data);
+        reviewed_ = true;
     }
     closed_ = entry.kind == "outcome";
 }
@@ -80,7 +111,11 @@ void Transcript::add_turn(const Json& data) {
     if (data.at("role") == "user") turn.kind = data.contains("feedback") ? Turn::Kind::Feedback : Turn::Kind::Task;
     for (const Json& each : data.value("calls", Json::array()))
         turn.calls.push_back({.id = each.at("id"), .name = each.at("name"), .arguments = each.at("arguments")});
-    if (turn.kind == Turn::Kind::Task) task_ = turns_.size();
+    if (turn.kind == Turn::Kind::Task) {
+        task_ = turns_.size();
+        review_.reset();
+    }
+    reviewed_ = false;
     turns_.push_back(std::move(turn));
 }
 

@@ -45,13 +45,30 @@ struct Call {
 };
 
 struct Turn {
-    enum class Kind : std::uint8_t { Task, Feedback, Reply };  // feedback is a hook's reason for refusing an answer
+    enum class Kind : std::uint8_t { Task, Feedback, Reply };  // feedback says why an answer was refused
 
     Kind kind = Kind::Reply;
     std::string content;
     std::string reasoning;
     std::vector<Call> calls;
 };
+
+// A critic's verdict on an answer.
+struct Review {
+    struct Fault {
+        std::string rule;
+        std::string reason;
+    };
+
+    std::vector<Fault> faults;
+    std::size_t revisions = 0;  // that came before it
+
+    bool passed() const { return faults.empty(); }
+    // A line for each fault.
+    std::string complaints() const;
+};
+
+Json json_of(const Review& review);
 
 Entry message_entry(const Turn& turn);
 Entry result_entry(const Call& call, Status status, const Result& result);
@@ -68,6 +85,10 @@ public:
     std::size_t first_shown() const { return first_shown_; }
     const std::string& summary() const { return summary_; }
     const Json& settings() const { return settings_; }
+
+    // The last one of the latest task, and whether it is of the last turn.
+    const std::optional<Review>& review() const { return review_; }
+    bool reviewed() const { return reviewed_; }
 
     bool is_answer(std::size_t turn) const;
     bool answered() const { return !turns_.empty() && is_answer(turns_.size() - 1); }
@@ -90,6 +111,8 @@ private:
     std::string summary_;
     std::vector<std::size_t> kept_tasks_;  // those before first_shown_ that are still shown word for word
     Json settings_;
+    std::optional<Review> review_;
+    bool reviewed_ = false;
     bool closed_ = false;
 };
 

@@ -5,7 +5,8 @@ if(NOT TARGET yaml-cpp::yaml-cpp)  # before 0.8
 endif()
 
 surefoot_library(base
-    SOURCES constraining.cpp curl.cpp decimal.cpp deep_stack.cpp encoding.cpp error.cpp fields.cpp folders.cpp json.cpp
-            json_scanner.cpp log.cpp phrase.cpp process.cpp reaper.cpp spawn.cpp spelling.cpp text_file.cpp utf8.cpp yaml.cpp
+    SOURCES base64.cpp constraining.cpp curl.cpp decimal.cpp deep_stack.cpp diff.cpp encoding.cpp error.cpp fields.cpp
+            folders.cpp image.cpp json.cpp json_scanner.cpp log.cpp phrase.cpp process.cpp reaper.cpp spawn.cpp
+            spelling.cpp text_file.cpp utf8.cpp yaml.cpp
     PUBLIC fmt::fmt deps::json Threads::Threads CURL::libcurl
     PRIVATE surefoot_archive yaml-cpp::yaml-cpp)

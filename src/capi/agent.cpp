@@ -20,10 +20,16 @@ struct surefoot_answer {
 };
 
 struct surefoot_agent final : Handle {
-    surefoot_agent(std::shared_ptr<Service> given, agent::Options options)
-        : service(std::move(given)), agent(std::move(options)) {}
+    surefoot_agent(const Loaded& engine, agent::Options options) : agent(std::move(options)) {
+        const auto options_of = [&](const std::string& name) {
+            ServiceOptions named = engine.for_teammates;
+            named.name = name;
+            return named;
+        };
+        models = agent::open_models({agent.team()}, {engine.service, options_of});
+    }
 
-    std::shared_ptr<Service> service;
+    agent::Models models;
     agent::Agent agent;
     std::atomic<bool> cancelled = false;
 };
@@ -70,10 +76,10 @@ surefoot_status surefoot_agent_new(surefoot_engine* engine, const char* options_
     return guarded(
         [&] {
             surefoot_agent*& made = required(agent, "agent");
-            std::shared_ptr<Service> service = service_of(engine);
+            const std::shared_ptr<const Loaded> loaded = loaded_by(engine);
             agent::Options options = agent::read_options(optional_json(options_json, "options_json"));
             options.wording = option_wording();
-            made = new surefoot_agent(std::move(service), std::move(options));
+            made = new surefoot_agent(*loaded, std::move(options));
         },
         agent);
 }
@@ -102,9 +108,23 @@ surefoot_status surefoot_agent_run(surefoot_agent* agent, const char* task, char
                 throw Failure(SUREFOOT_WRONG_ORDER, "the agent has had no task, so there is nothing to go on with");
             const auto text = task != nullptr ? std::optional<std::string>(required_text(task, "task")) : std::nullopt;
             const auto cancelled = [agent] { return agent->cancelled.load(); };
-            outcome = hand_out(dump_compact(json_of(use->agent.run(*use->service, text, cancelled))));
+            outcome = hand_out(dump_compact(json_of(use->agent.run(use->models, text, cancelled))));
         },
         outcome_json);
+}
+
+surefoot_status surefoot_agent_accept_changes(surefoot_agent* agent, char** conflicts_json) {
+    return guarded(
+        [&] {
+            char*& conflicts = required(conflicts_json, "conflicts_json");
+            const Use use(agent, "agent");
+            conflicts = hand_out(dump_compact(json_of(use->agent.sandbox().accept())));
+        },
+        conflicts_json);
+}
+
+surefoot_status surefoot_agent_discard_changes(surefoot_agent* agent) {
+    return guarded([&] { Use(agent, "agent")->agent.sandbox().discard(); });
 }
 
 void surefoot_agent_cancel(surefoot_agent* agent) {

@@ -93,11 +93,10 @@ surefoot_status report_failure() noexcept {
 }
 
 const Wording& option_wording() {
-    static const Wording wording{{"context", "the engine's context"},
-                                 {"chat_template", "the engine's chat_template"},
-                                 {"draft_anyway", "the option draft_anyway"},
-                                 {"cache_type", "the cache type"},
-                                 {"speculate", "speculation"}};
+    static const Wording wording{
+        {"context", "the engine's context"},         {"chat_template", "the engine's chat_template"},
+        {"draft_anyway", "the option draft_anyway"}, {"cache_type", "the cache type"},
+        {"mmproj", "the engine's mmproj"},           {"speculate", "speculation"}};
     return wording;
 }
 

@@ -26,6 +26,8 @@ void refuse_generation_options(const surefoot_engine_options& given) {
         SUREFOOT_ENGINE_NO_SPECULATION | SUREFOOT_ENGINE_DRAFT_ANYWAY | SUREFOOT_ENGINE_CACHE_Q8_0;
     for (const auto& [name, set] : {std::pair("draft", given.draft != nullptr),
                                     {"chat_template", given.chat_template != nullptr},
+                                    {"mmproj", given.mmproj != nullptr},
+                                    {"adapters", given.adapters != nullptr},
                                     {"parallel", given.parallel != 0},
                                     {"spare_slots", given.spare_slots != 0},
                                     {"flags", (given.flags & engine_flags) != 0}}) {

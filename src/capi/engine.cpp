@@ -8,7 +8,7 @@
 #include "capi/load_options.h"
 #include "chat/markup.h"
 #include "hub/hub.h"
-#include "service/open.h"
+#include "protocol/score.h"
 
 using namespace surefoot;
 using namespace surefoot::capi;
@@ -30,12 +30,13 @@ std::shared_ptr<const Loaded> load(ServiceOptions options) {
     const int threads = options.engine.threads;
     const std::size_t parallel = options.engine.parallel;
     const CacheType cache_type = options.engine.cache_type;
+    const ServiceOptions for_teammates{.model = options.model, .engine = options.engine};
     OpenedService opened = open_service(std::move(options));
     guard_against_fork();
     const std::size_t parts = std::strtoul(opened.model->metadata("split.count").c_str(), nullptr, 10);
     return std::make_shared<const Loaded>(Loaded{std::move(opened.service), std::move(opened.model),
                                                  std::make_unique<const Fingerprint>(opened.file, parts), threads,
-                                                 parallel, cache_type});
+                                                 parallel, cache_type, for_teammates});
 }
 
 }  // namespace
@@ -78,6 +79,24 @@ surefoot_status surefoot_engine_describe(const surefoot_engine* engine, char** j
                                            {"end_tokens", vocabulary.end_tokens()}}));
         },
         json);
+}
+
+surefoot_status surefoot_engine_score(const surefoot_engine* engine, const char* body_json,
+                                      surefoot_progress_callback progress, void* user, char** response_json) {
+    return guarded(
+        [&] {
+            const auto service = service_of(engine);
+            char*& response = required(response_json, "response_json");
+            require_may_wait("scoring");
+            const Json body = required_json(body_json, "body_json");
+            Fields fields(body, "");
+            const PullObserver report = observer_for(progress, user);
+            const auto observer = [&](std::size_t done, std::size_t total) {
+                report({"scoring", service->name(), done, total});
+            };
+            response = hand_out(dump_compact(score_response(*service, read_score_request(fields), observer)));
+        },
+        response_json);
 }
 
 surefoot_status surefoot_engine_tokenize(const surefoot_engine* engine, const char* text, int controls,

@@ -6,7 +6,7 @@
 #include "capi/fingerprint.h"
 #include "model/context.h"
 #include "model/model.h"
-#include "service/service.h"
+#include "service/open.h"
 #include "surefoot/surefoot.h"
 
 namespace surefoot::capi {
@@ -18,6 +18,7 @@ struct Loaded {
     int threads = 0;
     std::size_t parallel = 1;
     CacheType cache_type = CacheType::F16;
+    ServiceOptions for_teammates;  // what also holds for the models that its agents' files name
 };
 
 // Both keep the model loaded, and refuse null. The engine's own thread must not hold the last copy, so keep it in a

@@ -62,6 +62,11 @@ ServiceOptions options_of(const char* model, const surefoot_engine_options& give
         options.model.gpu_layers = static_cast<int>(at_most(given.gpu_layers, 1U << 30, "gpu_layers"));
     if (has(SUREFOOT_ENGINE_CACHE_Q8_0)) options.engine.cache_type = CacheType::Q8_0;
     if (given.draft != nullptr) options.draft = given.draft;
+    if (given.mmproj != nullptr) options.projector = given.mmproj;
+    std::vector<std::string> adapters;
+    for (const char* const* each = given.adapters; each != nullptr && *each != nullptr; ++each)
+        adapters.emplace_back(*each);
+    options.adapters = adapter_sources(adapters);
     if (given.chat_template != nullptr) {
         options.chat_template = required_text(given.chat_template, "chat_template");
         if (options.chat_template.empty())

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <utility>
 #include <variant>
@@ -30,9 +31,15 @@ struct ResultPart {
     std::string text;
 };
 
-using Part = std::variant<TextPart, ReasoningPart, CallPart, ResultPart>;
+struct ImagePart {
+    std::shared_ptr<const std::string> bytes;  // of a file
+    std::string path = "messages";             // what an error calls it: a field or a file
+};
 
-// Reasoning and calls belong to the assistant, and results to the role Tool.
+using Part = std::variant<TextPart, ReasoningPart, CallPart, ResultPart, ImagePart>;
+
+// Reasoning and calls belong to the assistant, and results to the role Tool. There an image belongs to the result
+// before it.
 struct Message {
     Role role = Role::User;
     std::vector<Part> parts;

@@ -44,6 +44,7 @@ struct GenerationOptions {
     std::optional<std::size_t> max_tokens;
     std::vector<std::string> stop;
     bool ignore_eos = false;
+    std::string adapter;  // the name of a LoRA adapter; empty for the model itself
 
     std::optional<Constraint> constraint;
     bool stop_loops = true;  // under a constraint or with tools
@@ -56,9 +57,10 @@ struct GenerationOptions {
     bool field_details = false;   // each value comes with a confidence and a span
     bool close_json = false;      // an answer that is cut short still parses
 
-    std::size_t choices = 1;              // each is what the request gives with the next seed
-    std::optional<std::size_t> logprobs;  // with this many alternatives
-    bool stream = false;                  // events come while the model writes, and not only once it has been checked
+    std::size_t choices = 1;                     // each is what the request gives with the next seed
+    std::optional<std::size_t> logprobs;         // with this many alternatives
+    std::optional<std::size_t> prompt_logprobs;  // the same for the prompt; then max_tokens may be zero
+    bool stream = false;  // events come while the model writes, and not only once it has been checked
 
     // These change only the speed.
     bool use_cache = true;

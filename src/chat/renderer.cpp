@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "chat/fitting.h"
+#include "chat/images.h"
 #include "chat/probes.h"
 
 namespace surefoot {
@@ -13,6 +14,7 @@ namespace surefoot {
 Renderer::Renderer(const std::string& source, std::shared_ptr<const Vocabulary> vocabulary)
     : vocabulary_(std::move(vocabulary)), jinja_(source) {
     find_content_form();
+    find_image_placeholder();
     const Json user = probe::user();
     const Json system = probe::message("system", "probe_system");
     abilities_.system = shows({system, user}, "probe_system", {});
@@ -33,6 +35,23 @@ void Renderer::find_content_form() {
     content_as_parts_ = !works();
     // A template that prints the list as it is does not understand it.
     content_as_parts_ = content_as_parts_ && works() && !shows(Json::array({probe::user()}), "{'type'", {});
+}
+
+void Renderer::find_image_placeholder() {
+    Json message = probe::user();
+    message["content"] = parts_around_images(std::string(probe::question) + image_mark());
+    std::string text;
+    try {
+        text = jinja_.render({{"messages", Json::array({message})}, {"bos_token", ""}, {"eos_token", ""}});
+    } catch (const Error&) {
+        return;
+    }
+    const std::size_t end = text.find(image_mark());
+    const std::size_t begin = text.rfind(probe::question, end);
+    if (end == std::string::npos || begin == std::string::npos || contains(text, "'type'") ||
+        contains(text, "\"type\""))
+        return;
+    image_placeholder_ = text.substr(0, end).substr(begin + probe::question.size());
 }
 
 void Renderer::find_tools_variable() {
@@ -116,7 +135,9 @@ void Renderer::adapt(Json& message) const {
         message["content"] = "";
     }
     const bool thought_as_part = !thought.empty() && thought_field_.empty();
-    if (content_as_parts_ || thought_as_part) {
+    if (!image_placeholder_.empty() && message["role"] == "user" && contains(text, image_mark())) {
+        message["content"] = parts_around_images(text);
+    } else if (content_as_parts_ || thought_as_part) {
         message["content"] = Json::array();
         if (thought_as_part) message["content"].push_back({{"type", "thinking"}, {"thinking", thought}});
         if (!thought_as_part || !text.empty()) message["content"].push_back({{"type", "text"}, {"text", text}});
@@ -140,7 +161,12 @@ std::string Renderer::render(const Json& messages, const Json& tools, const Json
     const Vocabulary::Framing& framing = vocabulary_->framing();
     all["bos_token"] = framing.bos ? vocabulary_->piece(*framing.bos) : "";
     all["eos_token"] = framing.eos ? vocabulary_->piece(*framing.eos) : "";
-    return jinja_.render(all);
+    std::string prompt = jinja_.render(all);
+    // The image encoder puts its own tokens around an image.
+    const std::string marked = image_placeholder_ + image_mark();
+    for (std::size_t at = 0; !image_placeholder_.empty() && (at = prompt.find(marked, at)) != std::string::npos; ++at)
+        prompt.erase(at, image_placeholder_.size());
+    return prompt;
 }
 
 std::string Renderer::try_out(const Json& messages, const Json& tools, const Json& variables,

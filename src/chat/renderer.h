@@ -45,6 +45,7 @@ private:
     };
 
     void find_content_form();
+    void find_image_placeholder();
     void find_tools_variable();
     void find_call_form();
     void find_thought_field();
@@ -57,6 +58,7 @@ private:
     Abilities abilities_;
 
     bool content_as_parts_ = false;
+    std::string image_placeholder_;       // what the template writes for an image, if it knows of them
     bool calls_without_content_ = false;  // a message with calls has null as its content
     bool arguments_as_text_ = false;
     Ids ids_ = Ids::AsGiven;

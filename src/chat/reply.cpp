@@ -12,8 +12,10 @@ void Reply::add(const ReplyEvent& event) {
     if (const auto* start = event.as<CallStart>()) begun.push_back({.id = start->id, .name = start->name});
     if (const auto* more = event.as<ArgumentsDelta>()) begun.at(more->index).arguments += more->text;
     if (const auto* end = event.as<CallEnd>()) choice.calls.push_back(begun.at(end->index));
-    if (const auto* more = event.as<TokensDelta>())
+    if (const auto* more = event.as<TokensDelta>()) {
         choice.tokens.insert(choice.tokens.end(), more->tokens.begin(), more->tokens.end());
+        if (!more->prompt.empty()) choice.prompt = more->prompt;
+    }
     if (const auto* finished = event.as<Finished>()) choice.finished = *finished;
 }
 

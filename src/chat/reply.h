@@ -40,6 +40,7 @@ struct CallEnd {
 // The tokens behind the other events, with their origins and, on request, their log-probabilities.
 struct TokensDelta {
     std::vector<Generated> tokens;
+    std::vector<Generated> prompt;  // on request, and only in a choice's first
 };
 
 struct Usage {
@@ -78,6 +79,7 @@ public:
         std::string text;
         std::vector<CallPart> calls;  // those that have ended: clients run whatever calls they get
         std::vector<Generated> tokens;
+        std::vector<Generated> prompt;
         std::optional<Finished> finished;
 
         bool complete() const { return finished && finished->reason == Finish::Stop; }

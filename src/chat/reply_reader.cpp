@@ -31,7 +31,8 @@ ReplyEvents ReplyReader::read(Update update) {
     } else if (!update.text.empty()) {
         events.push_back({update.choice, TextDelta{std::move(update.text)}});
     }
-    if (!update.tokens.empty()) events.push_back({update.choice, TokensDelta{std::move(update.tokens)}});
+    if (!update.tokens.empty() || !update.prompt.empty())
+        events.push_back({update.choice, TokensDelta{std::move(update.tokens), std::move(update.prompt)}});
     if (update.finish) events.push_back({update.choice, finished(update)});
     return events;
 }

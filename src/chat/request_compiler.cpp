@@ -4,7 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/fields.h"
 #include "base/limits.h"
@@ -114,6 +115,13 @@ std::size_t text_bytes_in(const Messages& messages) {
     return bytes;
 }
 
+void require_fit_for_images(const GenerationOptions& options) {
+    for (const auto& [name, on] :
+         {std::pair("quote", options.quote), {"prompt_logprobs", options.prompt_logprobs.has_value()}}) {
+        if (on) throw Error::at(name, "cannot be combined with an image", ErrorCode::Unsupported);
+    }
+}
+
 void add_choices(Request request, CompiledRequest& compiled) {
     for (std::size_t i = 0; i < compiled.choices_per_prompt; ++i, ++request.sampling.sampler.seed)
         compiled.requests.push_back(request);
@@ -122,8 +130,11 @@ void add_choices(Request request, CompiledRequest& compiled) {
 }  // namespace
 
 RequestCompiler::RequestCompiler(std::shared_ptr<const Vocabulary> vocabulary, const TemplateSources& templates,
-                                 std::size_t context_length)
-    : vocabulary_(std::move(vocabulary)), context_length_(context_length), compiler_(vocabulary_) {
+                                 std::size_t context_length, Attachments attachments)
+    : vocabulary_(std::move(vocabulary)),
+      context_length_(context_length),
+      attachments_(std::move(attachments)),
+      compiler_(vocabulary_) {
     for (Token token = 0; vocabulary_->contains(token); ++token) {
         longest_piece_ = std::max(longest_piece_, vocabulary_->piece(token).size());
     }
@@ -139,14 +150,17 @@ CompiledRequest RequestCompiler::compile(const ChatRequest& chat) const {
     const Tools tools = tools_of(chat);
     Request request = unconstrained(chat.options);
     require_room(text_bytes_in(chat.messages));
+    const MarkedImages images(chat.messages, attachments_.lay_out_image);
+    if (!images.empty()) require_fit_for_images(chat.options);
     const std::vector<SourceText::Message> source = source_of(chat.messages);
     format::ReplyTerms terms = terms_of(chat.options, tools.any_callable(), &source);
     const ChatTemplate& chosen = template_for(tools).chat;
     const auto prompt_with = [&](const std::string& instruction) {
-        terms.wrapped = is_wrapped(chosen.reply_format().text, chat, write_prompt(chat, instruction, tools, request));
-        return request.prompt.tokens;
+        terms.wrapped =
+            is_wrapped(chosen.reply_format().text, chat, write_prompt(chat, images, instruction, tools, request));
+        return request.prompt;
     };
-    request.prompt.tokens =
+    request.prompt =
         terms.rule && terms.rule->schema && chat.options.describe_schema && !tools.required
             ? prompt_describing(*terms.rule->schema, tools.shown, context_length_, request.max_tokens, prompt_with)
             : prompt_with("");
@@ -156,6 +170,8 @@ CompiledRequest RequestCompiler::compile(const ChatRequest& chat) const {
     CompiledRequest compiled{.choices_per_prompt = chat.options.choices,
                              .constrained = terms.rule || tools.any_callable() || tools.limited,
                              .plan = constrain(chat.options, tools, terms, request)};
+    // What is read from an image stands in no text, and is no guess for that.
+    if (request.json && !images.empty()) request.json->null_guesses = false;
     add_choices(std::move(request), compiled);
     return compiled;
 }
@@ -169,7 +185,8 @@ CompiledRequest RequestCompiler::compile(const CompletionRequest& completion) co
     for (const auto& prompt : completion.prompts) {
         const auto* text = std::get_if<std::string>(&prompt);
         Request request = unconstrained(completion.options);
-        request.prompt.tokens = text != nullptr ? encode(*text, *vocabulary_) : std::get<Tokens>(prompt);
+        if (text != nullptr) require_room(text->size());
+        request.prompt.tokens = text != nullptr ? encode_markup(*text, *vocabulary_) : std::get<Tokens>(prompt);
         if (!std::ranges::all_of(request.prompt.tokens, [this](Token token) { return vocabulary_->contains(token); }))
             throw Error::at("prompt", fmt::format("must have token ids below {}", vocabulary_->size()));
         const std::vector<SourceText::Message> source{
@@ -181,6 +198,7 @@ CompiledRequest RequestCompiler::compile(const CompletionRequest& completion) co
 }
 
 Request RequestCompiler::compile(const GenerationOptions& options) const {
+    if (!options.adapter.empty()) throw Error::at("adapter", "applies only to requests", ErrorCode::Unsupported);
     Request request = unconstrained(options);
     constrain(options, terms_of(options, false, nullptr), request);
     return request;
@@ -199,6 +217,8 @@ Request RequestCompiler::unconstrained(const GenerationOptions& options) const {
     request.max_tokens = options.max_tokens.value_or(request.max_tokens);
     request.stop = options.stop;
     request.logprobs = options.logprobs;
+    if (options.prompt_logprobs) request.scoring = {.alternatives = *options.prompt_logprobs};
+    request.prompt.adapter = adapter_named(options.adapter);
     request.stream = options.stream;
     request.use_cache = options.use_cache;
     request.hints.prediction = options.prediction.substr(0, most_prediction_bytes);
@@ -240,9 +260,9 @@ std::shared_ptr<const format::ReplyPlan> RequestCompiler::constrain(const Genera
     return plan;
 }
 
-std::string RequestCompiler::write_prompt(const ChatRequest& chat, const std::string& instruction, const Tools& tools,
-                                          Request& request) const {
-    Json history = history_of(with_instruction(chat.messages, instruction), tools);
+std::string RequestCompiler::write_prompt(const ChatRequest& chat, const MarkedImages& images,
+                                          const std::string& instruction, const Tools& tools, Request& request) const {
+    Json history = history_of(with_instruction(images.messages(), instruction), tools);
     if (history.empty() || chat.messages.empty()) throw Error::at("messages", "must hold at least one message");
     if (chat.continue_final_message) mark_continuation(chat, history);
     Thinking thinking = chat.thinking;
@@ -255,7 +275,8 @@ std::string RequestCompiler::write_prompt(const ChatRequest& chat, const std::st
     } else {
         request.reasoning = chosen.begin_thinking(thinking, prompt);
     }
-    request.prompt.tokens = encode(prompt, *chosen.vocabulary());
+    require_room(prompt.size());
+    images.encode(prompt, *chosen.vocabulary(), request.prompt);
     return prompt;
 }
 
@@ -276,9 +297,13 @@ void RequestCompiler::require_room(std::size_t bytes) const {
         "", Overflow{bytes / longest_piece_, context_length_, true});
 }
 
-Tokens RequestCompiler::encode(const std::string& prompt, const Vocabulary& vocabulary) const {
-    require_room(prompt.size());
-    return encode_markup(prompt, vocabulary);
+AdapterId RequestCompiler::adapter_named(const std::string& name) const {
+    if (name.empty()) return 0;
+    const std::vector<std::string>& names = attachments_.adapters;
+    const auto found = std::ranges::find(names, name);
+    if (found != names.end()) return 1 + static_cast<AdapterId>(found - names.begin());
+    throw Error::at("adapter", fmt::format("is \"{}\", but this model was loaded with {}{}", name,
+                                           names.empty() ? "none" : "only ", fmt::join(names, ", ")));
 }
 
 }  // namespace surefoot

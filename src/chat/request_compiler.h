@@ -10,6 +10,7 @@
 #include "chat/chat_request.h"
 #include "chat/chat_template.h"
 #include "chat/format/reply_plan.h"
+#include "chat/images.h"
 #include "constraint/matcher.h"
 #include "engine/request.h"
 
@@ -27,12 +28,20 @@ struct TemplateSources {
     std::string tool_use;  // some models have a second template for requests with tools
 };
 
+// What was loaded with a model.
+struct Attachments {
+    LayOutImage lay_out_image;          // empty for a model that reads only text
+    std::vector<std::string> adapters;  // their names, in the decoder's order
+};
+
 // Safe to share between threads. It works on the caller's thread, so the engine never waits for a grammar. Each
 // function throws Error, with the path of what is at fault.
 class RequestCompiler {
 public:
     RequestCompiler(std::shared_ptr<const Vocabulary> vocabulary, const TemplateSources& templates,
-                    std::size_t context_length);
+                    std::size_t context_length, Attachments attachments = {});
+
+    const Attachments& attachments() const { return attachments_; }
 
     CompiledRequest compile(const ChatRequest& chat) const;
     CompiledRequest compile(const CompletionRequest& completion) const;
@@ -59,13 +68,14 @@ private:
     std::shared_ptr<const format::ReplyPlan> constrain(const GenerationOptions& options, const Tools& tools,
                                                        const format::ReplyTerms& terms, Request& request) const;
     // Returns the prompt's text.
-    std::string write_prompt(const ChatRequest& chat, const std::string& instruction, const Tools& tools,
-                             Request& request) const;
+    std::string write_prompt(const ChatRequest& chat, const MarkedImages& images, const std::string& instruction,
+                             const Tools& tools, Request& request) const;
     const Chat& template_for(const Tools& tools) const;
-    Tokens encode(const std::string& prompt, const Vocabulary& vocabulary) const;
+    AdapterId adapter_named(const std::string& name) const;
 
     std::shared_ptr<const Vocabulary> vocabulary_;
     std::size_t context_length_;
+    Attachments attachments_;
     std::size_t longest_piece_ = 1;
     GrammarCompiler compiler_;
     std::optional<Chat> chat_;

@@ -21,18 +21,18 @@ Messages with_instruction(Messages messages, const std::string& instruction) {
     return messages;
 }
 
-Tokens prompt_describing(const Schema& schema, bool beside_tools, std::size_t context_length, std::size_t max_tokens,
-                         const std::function<Tokens(const std::string& instruction)>& prompt_with) {
+Prompt prompt_describing(const Schema& schema, bool beside_tools, std::size_t context_length, std::size_t max_tokens,
+                         const std::function<Prompt(const std::string& instruction)>& prompt_with) {
     // The answer keeps this many tokens if it has them, and at least half of its room.
     const std::size_t usual_answer = std::min<std::size_t>(max_tokens, 512);
-    const auto room_after = [&](const Tokens& prompt) {
+    const auto room_after = [&](const Prompt& prompt) {
         return context_length - std::min(context_length, prompt.size());
     };
     std::optional<std::size_t> needed;
     for (const Detail detail : {Detail::Full, Detail::Types, Detail::Names}) {
         const std::string instruction = schema_instruction(schema, detail, beside_tools);
         if (instruction.empty()) continue;
-        Tokens prompt;
+        Prompt prompt;
         try {
             prompt = prompt_with(instruction);
         } catch (const Error& error) {

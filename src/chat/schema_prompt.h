@@ -5,9 +5,9 @@
 #include <functional>
 #include <string>
 
-#include "base/token.h"
 #include "chat/message.h"
 #include "constraint/schema.h"
+#include "engine/prompt.h"
 
 namespace surefoot {
 
@@ -18,7 +18,7 @@ std::string schema_instruction(const Schema& schema, Detail detail, bool beside_
 Messages with_instruction(Messages messages, const std::string& instruction);
 
 // The prompt with the fullest instruction that leaves room for the answer, or with none. `prompt_with` renders one.
-Tokens prompt_describing(const Schema& schema, bool beside_tools, std::size_t context_length, std::size_t max_tokens,
-                         const std::function<Tokens(const std::string& instruction)>& prompt_with);
+Prompt prompt_describing(const Schema& schema, bool beside_tools, std::size_t context_length, std::size_t max_tokens,
+                         const std::function<Prompt(const std::string& instruction)>& prompt_with);
 
 }  // namespace surefoot

@@ -17,6 +17,7 @@ std::vector<Chunk> schedule_chunks(const Decoder& decoder, std::span<RunningSequ
 
     std::size_t prefill_budget = any_decoding && chunks.size() > 1 ? small_prefill_chunk : prefill_chunk;
     std::size_t room = decoder.shape().batch;
+    std::size_t spare_rows = decoder.shape().outputs - std::min(decoder.shape().outputs, chunks.size());
     std::size_t unserved = chunks.size();
     for (Chunk& chunk : chunks) {
         const std::size_t share =
@@ -26,6 +27,18 @@ std::vector<Chunk> schedule_chunks(const Decoder& decoder, std::span<RunningSequ
         const std::size_t cached = decoder.tokens(chunk.running->slot).size();
         if (const auto checkpoint = chunk.running->checkpoints.next_after(cached))
             chunk.scheduled = std::min(chunk.scheduled, *checkpoint - cached);
+        const Sequence& sequence = chunk.running->sequence;
+        const Prompt& prompt = sequence.request().prompt;
+        if (const PlacedTile* tile = prompt.tile_from(cached))
+            chunk.scheduled = std::min(chunk.scheduled, tile->begin - cached);
+        if (sequence.unscored() < prompt.size()) {
+            // Each sequence has one row of logits to itself.
+            const std::size_t unscoring = sequence.unscored() - 1 - cached;
+            chunk.scheduled = std::min(chunk.scheduled, unscoring + 1 + spare_rows);
+            const std::size_t rows = chunk.scheduled - std::min(chunk.scheduled, unscoring);
+            chunk.scored = std::min(rows, prompt.size() - sequence.unscored());
+            spare_rows -= std::max<std::size_t>(rows, 1) - 1;
+        }
         if (chunk.is_prefill()) prefill_budget -= std::min(prefill_budget, chunk.scheduled);
         room -= chunk.scheduled;
     }

@@ -17,6 +17,7 @@ struct Chunk {
     RunningSequence* running = nullptr;
     std::size_t pending = 0;    // tokens of the sequence that its slot lacks
     std::size_t scheduled = 0;  // of them, in this step
+    std::size_t scored = 0;     // of those, the ones whose logits score the prompt
 
     bool is_prefill() const { return pending > longest_decode; }
 };

@@ -122,7 +122,8 @@ std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, c
                            .threads = options.threads,
                            .cache_type = options.cache_type,
                            .copies_ranges = options.disk_cache.has_value(),
-                           .clock = options.clock};
+                           .clock = options.clock,
+                           .adapters = options.adapters};
     if (options.speculate) {
         engine.speculation = {.draft_models = DraftModelLoader(model, options, context).load(), .trees = options.trees};
         if (std::optional<WarmStart> start = read_warm_start(options.warm_start, *model->vocabulary()))

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "engine/disk/options.h"
 #include "engine/engine.h"
@@ -26,6 +27,7 @@ struct LoadOptions {
     bool draft_anyway = false;
     CacheType cache_type = CacheType::F16;  // the draft model's is always F16
     std::optional<disk::Options> disk_cache;
+    std::vector<std::shared_ptr<const Adapter>> adapters;
     const TimeSource* clock = &real_clock();
 };
 

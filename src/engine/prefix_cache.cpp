@@ -10,9 +10,10 @@ constexpr std::size_t small_loss = 8;
 
 }  // namespace
 
-PrefixCache::Match PrefixCache::find(TokenSpan tokens) const {
-    Match best;
+PrefixCache::Match PrefixCache::find(TokenSpan tokens, AdapterId adapter) const {
+    Match best{.adapter = adapter};
     for (Slot slot = 0; slot < entries_.size(); ++slot) {
+        if (decoder_.adapter(slot) != adapter) continue;
         const std::size_t common = std::min(common_prefix(decoder_.tokens(slot), tokens), tokens.size() - 1);
         const std::size_t usable = decoder_.reachable(slot, common);
         best.common = std::max(best.common, common);
@@ -38,6 +39,7 @@ Slot PrefixCache::acquire(const Match& match) {
         slot = match.slot;
         decoder_.truncate(slot, match.usable);
     }
+    decoder_.set_adapter(slot, match.adapter);
     entries_[slot].taken = true;
     return slot;
 }

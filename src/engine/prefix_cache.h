@@ -19,8 +19,9 @@ public:
         Slot slot = 0;
         std::size_t usable = 0;  // tokens that need no computing; never the last
         std::size_t common = 0;  // the longest prefix in any slot, which may be out of reach without a checkpoint
+        AdapterId adapter = 0;
     };
-    Match find(TokenSpan tokens) const;
+    Match find(TokenSpan tokens, AdapterId adapter) const;
 
     // A slot that holds the match's tokens. At least one slot is free.
     Slot acquire(const Match& match);

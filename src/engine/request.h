@@ -20,6 +20,12 @@
 
 namespace surefoot {
 
+// Asks for the log-probability of each token of the prompt from one on, which lies after its images.
+struct PromptScoring {
+    std::size_t from = 0;
+    std::size_t alternatives = 0;
+};
+
 struct Request {
     Prompt prompt;
     bool use_cache = true;
@@ -28,6 +34,7 @@ struct Request {
     std::size_t max_tokens = std::numeric_limits<std::size_t>::max();  // the context is a limit too
     std::vector<std::string> stop;                                     // searched for in the answer, not the reasoning
     std::optional<std::size_t> logprobs;                               // with this many alternatives
+    std::optional<PromptScoring> scoring;                              // with it, max_tokens may be zero
 
     std::optional<Reasoning> reasoning;
     std::shared_ptr<const Matcher> grammar;  // at its start

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace {
 constexpr std::size_t headroom = 64;
 // After this many, nobody passes a job that waits for cells, so the running ones end and it gets them.
 constexpr std::size_t most_overtakes = 8;
+// After a change of adapter, llama.cpp lays out its buffers again, which costs a few steps.
+constexpr std::size_t steps_per_turn = 16;
 
 }  // namespace
 
@@ -37,9 +40,10 @@ void Scheduler::advance() {
         drop_cancelled(waiting_);
         admit();
         std::vector<RunningSequence*> sequences;
+        const AdapterId adapter = adapter_due();
         for (Entry& entry : running_) {
             exchange_with_disk(entry);
-            if (!entry.restore) sequences.push_back(&entry.state);
+            if (!entry.restore && decoder_.adapter(entry.state.slot) == adapter) sequences.push_back(&entry.state);
         }
         if (!step(decoder_, speculator_, sequences)) evict_or_preempt();
     } catch (...) {
@@ -63,6 +67,15 @@ void Scheduler::admit() {
     }
 }
 
+AdapterId Scheduler::adapter_due() {
+    std::set<AdapterId> wanted;
+    for (const Entry& entry : running_) wanted.insert(decoder_.adapter(entry.state.slot));
+    if (wanted.empty() || (wanted.contains(adapter_) && ++turn_steps_ < steps_per_turn)) return adapter_;
+    turn_steps_ = 0;
+    const auto next = wanted.upper_bound(adapter_);
+    return adapter_ = next != wanted.end() ? *next : *wanted.begin();
+}
+
 bool Scheduler::admit_one() {
     std::vector<Entry*> lacking_cells;
     for (auto entry = waiting_.begin(); entry != waiting_.end(); ++entry) {
@@ -72,7 +85,9 @@ bool Scheduler::admit_one() {
             lacking_cells.push_back(&*entry);
             continue;
         }
-        const auto match = sequence.request().use_cache ? cache_.find(sequence.tokens()) : PrefixCache::Match{};
+        const AdapterId adapter = sequence.request().prompt.adapter;
+        const auto match = sequence.request().use_cache ? cache_.find(sequence.reusable(), adapter)
+                                                        : PrefixCache::Match{.adapter = adapter};
         if (awaits_prefix(sequence, match)) continue;
 
         start(*entry, match);
@@ -97,8 +112,9 @@ bool Scheduler::has_cells_for(const Sequence& sequence) const {
 // Whether a running job is about to compute a prefix that this one needs too.
 bool Scheduler::awaits_prefix(const Sequence& sequence, const PrefixCache::Match& match) const {
     return sequence.request().use_cache && std::ranges::any_of(running_, [&](const Entry& other) {
-               return !other.state.timer.is_past_prefill() &&
-                      common_prefix(other.job.sequence.tokens(), sequence.tokens()) >= match.common + worthwhile_prefix;
+               return !other.state.timer.is_past_prefill() && decoder_.adapter(other.state.slot) == match.adapter &&
+                      common_prefix(other.job.sequence.tokens(), sequence.reusable()) >=
+                          match.common + worthwhile_prefix;
            });
 }
 
@@ -122,7 +138,7 @@ void Scheduler::start(Entry& entry, const PrefixCache::Match& match) {
     entry.common = match.common;
     begin_prefill(entry);
     const Request& request = state.sequence.request();
-    if (disk_ != nullptr && request.use_cache)
+    if (disk_ != nullptr && request.use_cache && !request.scoring && request.prompt.tiles.empty())
         entry.restore = std::make_unique<disk::Restore>(*disk_, request.prompt, state.slot);
 }
 
@@ -176,7 +192,8 @@ void Scheduler::report() {
             continue;
         }
         // A stream gets the tokens before a failure too, or what it shows would depend on how many a step took.
-        if (!update.finish && (!update.tokens.empty() || !update.text.empty() || !update.reasoning.empty()))
+        if (!update.finish &&
+            (!update.tokens.empty() || !update.prompt.empty() || !update.text.empty() || !update.reasoning.empty()))
             entry->job.deliver(std::move(update));
         try {
             if (entry->state.failure) std::rethrow_exception(entry->state.failure);

@@ -2,7 +2,7 @@
 // no thread and no lock; Engine adds both.
 //
 // Jobs start in the order of arrival, but one that cannot start lets others pass, and requests with several choices
-// take turns with the rest.
+// take turns with the rest. A batch has one adapter, so jobs with different ones take turns too.
 #pragma once
 
 #include <cstddef>
@@ -62,6 +62,7 @@ private:
 
     void drop_cancelled(Entries& entries);
     void admit();
+    AdapterId adapter_due();
     bool admit_one();
     bool has_cells_for(const Sequence& sequence) const;
     bool awaits_prefix(const Sequence& sequence, const PrefixCache::Match& match) const;
@@ -79,7 +80,9 @@ private:
     disk::Cache* disk_;
     PrefixCache cache_;
     Entries waiting_;
-    Entries running_;  // oldest first
+    Entries running_;        // oldest first
+    AdapterId adapter_ = 0;  // whose turn it is
+    std::size_t turn_steps_ = 0;
 };
 
 }  // namespace surefoot

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include <fmt/core.h>
@@ -17,6 +18,15 @@ namespace surefoot {
 namespace {
 
 constexpr std::string_view null_piece = " null";
+
+// `total` is the logarithm of the sum of the logits' exponentials.
+Generated rated(Token token, std::span<const float> logits, float total, std::size_t alternatives) {
+    Generated result{.token = token,
+                     .logprob = logits[static_cast<std::size_t>(token)] - total,
+                     .alternatives = best_tokens(logits, alternatives)};
+    for (ScoredToken& alternative : result.alternatives) alternative.score -= total;
+    return result;
+}
 
 }  // namespace
 
@@ -36,7 +46,8 @@ Sequence::Sequence(std::shared_ptr<const Request> request, std::shared_ptr<const
       tokens_(request_->prompt.tokens),
       guide_(vocabulary_, request_->grammar, request_->reasoning, request_->wrapping) {
     if (tokens_.empty()) throw Error(ErrorCode::InvalidInput, "the prompt is empty", "prompt");
-    if (request_->max_tokens == 0) throw Error(ErrorCode::InvalidInput, "max_tokens must be at least 1", "max_tokens");
+    if (request_->max_tokens == 0 && !request_->scoring)
+        throw Error(ErrorCode::InvalidInput, "max_tokens must be at least 1", "max_tokens");
     if (tokens_.size() >= context_length) {
         throw Error(ErrorCode::ContextOverflow,
                     fmt::format("the prompt has {} tokens, and the context holds {} with the answer; shorten the "
@@ -45,8 +56,28 @@ Sequence::Sequence(std::shared_ptr<const Request> request, std::shared_ptr<const
                         mention("context") + " if the model allows more",
                     "", Overflow{tokens_.size(), context_length});
     }
-    require_known(tokens_, *vocabulary_, "prompt");
+    if (request_->prompt.tiles.empty()) require_known(tokens_, *vocabulary_, "prompt");
+    if (request_->scoring && request_->scoring->from == 0)
+        scores_.push_back({.token = tokens_[0], .logprob = std::numeric_limits<float>::quiet_NaN()});
     limit_ = std::min(request_->max_tokens, context_length - tokens_.size());
+}
+
+std::size_t Sequence::unscored() const {
+    return request_->scoring ? request_->scoring->from + scores_.size() : request_->prompt.size();
+}
+
+void Sequence::score(std::span<const float> logits) {
+    const Token token = tokens_.at(unscored());
+    const float own = logits[static_cast<std::size_t>(token)];
+    Generated scored =
+        rated(token, logits, log_sum_exp(logits), request_->scoring.value_or(PromptScoring{}).alternatives);
+    scored.rank =
+        1 + static_cast<std::size_t>(std::ranges::count_if(logits, [own](float other) { return other > own; }));
+    scores_.push_back(std::move(scored));
+}
+
+TokenSpan Sequence::reusable() const {
+    return unscored() < request_->prompt.size() ? tokens().first(unscored()) : tokens();
 }
 
 bool Sequence::needs_every_row(const LogitsProcessor& processor) const {
@@ -74,11 +105,7 @@ Generated Sequence::select(std::span<float> logits, const LogitsProcessor& proce
                                             : sampling.sampler.select(logits, position)};
 
     const float total = raw.empty() ? 0 : log_sum_exp(raw);
-    if (request_->logprobs) {
-        pick.logprob = raw[static_cast<std::size_t>(pick.token)] - total;
-        pick.alternatives = best_tokens(raw, *request_->logprobs);
-        for (ScoredToken& alternative : pick.alternatives) alternative.score -= total;
-    }
+    if (request_->logprobs) pick = rated(pick.token, raw, total, *request_->logprobs);
     if (weighs) pick.odds = odds_at(raw, total, pick.token);
     return pick;
 }
@@ -258,6 +285,7 @@ Update Sequence::take_update() {
                   .text = answer_.take(finished ? answer() : guide_.answer(false).substr(0, exposed_), finished),
                   .finish = finish_,
                   .cut = cut_reason_};
+    if (unscored() == request_->prompt.size() && !std::exchange(scores_sent_, true)) update.prompt = scores_;
     if (finished && cut_ != std::string_view::npos) {
         // Of several that start at one place, the shortest was complete first.
         for (const std::string& stop : request_->stop) {

@@ -45,6 +45,15 @@ public:
     // The part of the answer that will not change, as bytes.
     std::string_view answer() const;
 
+    // The index of the prompt's next token to score; the prompt's size if there is none.
+    std::size_t unscored() const;
+    // Takes the logits that precede that token.
+    void score(std::span<const float> logits);
+    // Those of its tokens that may come from a cache, and one more.
+    TokenSpan reusable() const;
+    // For a request with no room for an answer, once its prompt is scored.
+    void end_unanswered() { cut_short(Cut::TokenLimit); }
+
     // Whether even a forced token needs its logits.
     bool needs_every_row(const LogitsProcessor& processor) const;
 
@@ -80,6 +89,8 @@ private:
     std::size_t limit_ = 0;
     Tokens tokens_;
     std::vector<Generated> generated_;
+    std::vector<Generated> scores_;
+    bool scores_sent_ = false;
     Guide guide_;
     Backtracker backtracker_;
     std::size_t retries_ = 0;

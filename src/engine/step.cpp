@@ -27,6 +27,7 @@ struct Work : Chunk {
     Draft draft;
     bool has_draft = false;
     std::vector<std::size_t> rows;  // in the batch, of the root and of each planned node, if it generates
+    std::size_t first_scored = 0;   // in the batch
     std::size_t node = 0;           // the last that was accepted
     bool backtracked = false;
     std::size_t sampled = 0;  // rows whose logits were used
@@ -40,7 +41,8 @@ public:
 
     bool run(std::span<RunningSequence* const> sequences) {
         sequences_ = sequences;
-        const std::vector<RunningSequence*> ready = gather();
+        std::vector<RunningSequence*> ready = gather();
+        if (!read_tile(ready)) return false;
         if (ready.empty()) return true;
         schedule(ready);
         if (speculator_ != nullptr) {
@@ -48,6 +50,7 @@ public:
             plan();
         }
         if (!forward()) return false;
+        for (Work& work : works_) guarded(work, &Step::score);
         each_generating(&Step::recycle);
         each_generating(&Step::verify);
         if (speculator_ != nullptr) each_generating(&Step::fast_forward);
@@ -106,10 +109,25 @@ private:
         running.aside.collect();
     }
 
+    // An image's tile takes a pass of its own, and a step has one. The others who are at a tile sit it out.
+    bool read_tile(std::vector<RunningSequence*>& ready) {
+        const auto tile_at = [this](const RunningSequence* running) {
+            const std::size_t held = decoder_.tokens(running->slot).size();
+            const PlacedTile* next = running->sequence.request().prompt.tile_from(held);
+            return next != nullptr && next->begin == held ? next->tile.get() : nullptr;
+        };
+        bool has_room = true;
+        if (const auto first = std::ranges::find_if(ready, tile_at); first != ready.end())
+            guarded(**first, [&] { has_room = decoder_.forward_tile((*first)->slot, *tile_at(*first)); });
+        std::erase_if(ready, [&](const RunningSequence* running) { return running->failure || tile_at(running); });
+        return has_room;
+    }
+
     void schedule(std::span<RunningSequence* const> sequences) {
         for (const Chunk& chunk : schedule_chunks(decoder_, sequences)) {
             works_.push_back({chunk});
             tokens_ += chunk.scheduled;
+            scored_ += chunk.scored;
             generating_ += works_.back().generates() ? 1 : 0;
         }
     }
@@ -117,7 +135,7 @@ private:
     void draft(Work& work) {
         RunningSequence& running = *work.running;
         Sequence& sequence = running.sequence;
-        if (!sequence.guide().can_draft() || sequence.room() == 1 || is_slow(running)) return;
+        if (!sequence.guide().can_draft() || sequence.room() <= 1 || is_slow(running)) return;
         sequence.guide().set_look_ahead_patience(patience());
         const double model_ms_before = speculator_->draft_model_ms();
         running.timer.as_overhead([&] {
@@ -145,7 +163,8 @@ private:
             if (work.generates()) proposals.push_back(&work.draft.proposal);
         }
         const Decoder::Shape& shape = decoder_.shape();
-        speculator_->planner().plan(proposals, tokens_, std::min(shape.batch - tokens_, shape.outputs - generating_));
+        speculator_->planner().plan(proposals, tokens_,
+                                    std::min(shape.batch - tokens_, shape.outputs - generating_ - scored_));
         const double ms_each = watch.ms() / static_cast<double>(works_.size());
         for (Work& work : works_) {
             work.running->timer.add_overhead(ms_each);
@@ -164,7 +183,11 @@ private:
                     !running.sequence.guide().forced() || running.sequence.needs_every_row(running.processor);
             });
         }
+        if (work.scored > 0)
+            work.first_scored = batch_.size() + running.sequence.unscored() - 1 - decoder_.tokens(running.slot).size();
         add_chunk(batch_, decoder_, running.slot, running.sequence.tokens(), work.scheduled);
+        for (Decoder::Input& input : std::span(batch_).subspan(work.first_scored, work.scored))
+            input.wants_logits = true;
         if (!work.generates()) return;
         batch_.back().wants_logits = wants_logits;
         const Draft& draft = work.draft;
@@ -201,6 +224,11 @@ private:
         return true;
     }
 
+    void score(Work& work) {
+        for (std::size_t row = 0; row < work.scored; ++row)
+            work.running->sequence.score(decoder_.logits(work.first_scored + row));
+    }
+
     void recycle(Work& work) {
         if (!work.has_draft) return;
         work.running->timer.as_overhead([&] {
@@ -215,6 +243,7 @@ private:
     void verify(Work& work) {
         RunningSequence& running = *work.running;
         Sequence& sequence = running.sequence;
+        if (sequence.room() == 0) return sequence.end_unanswered();
         for (;;) {
             const std::size_t row = work.rows[work.node];
             const std::optional<Token> forced = sequence.guide().forced();
@@ -321,6 +350,7 @@ private:
     std::vector<Decoder::Input> batch_;
     std::size_t tokens_ = 0;  // in the batch before drafts
     std::size_t generating_ = 0;
+    std::size_t scored_ = 0;  // rows
 };
 
 }  // namespace

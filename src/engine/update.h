@@ -43,7 +43,8 @@ struct Generated {
     Token token = 0;
     Origin origin = Origin::Sampled;
     // On request: the model's own log-probabilities, before any processor.
-    float logprob = 0;
+    float logprob = 0;     // NaN for the first token of a prompt
+    std::size_t rank = 0;  // of a prompt's token: one more than the tokens that were likelier
     std::vector<ScoredToken> alternatives;
     Odds odds;  // where JsonRules need them
 };
@@ -80,6 +81,7 @@ struct Update {
     std::string text;
     Tokens answer_tokens;  // under a grammar, those that begin in `text`
     std::vector<Generated> tokens;
+    std::vector<Generated> prompt;  // the scored tokens, all at once and before any other output
 
     // The last update has one of these two, and the timings.
     std::optional<Finish> finish;

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "base/image.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/stopwatch.h"
@@ -95,6 +96,7 @@ std::string read_document(const std::string& path, const std::string& encoding, 
         bytes += more;
         require_small(bytes.size(), reader.name());
     }
+    if (is_image(bytes)) return bytes;
     const std::string_view start = std::string_view(bytes).substr(0, signature_bytes);
     // Readers allow some bytes before the signature, but a text may merely speak of it.
     const std::size_t signature = start.find("%PDF-");
@@ -107,7 +109,8 @@ std::string read_document(const std::string& path, const std::string& encoding, 
         const bool is_binary = contains(start, std::string_view("\0\0", 2));
         if (!is_binary) throw with_encoding_hint(fault);
         throw Error(ErrorCode::Unsupported,
-                    fmt::format("{} is a binary file; save it as text, or as a PDF with a text layer", reader.name()));
+                    fmt::format("{} is a binary file; save it as text, as a PDF with a text layer, or as a PNG or JPEG",
+                                reader.name()));
     }
 }
 

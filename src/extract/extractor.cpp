@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "base/image.h"
 #include "base/text.h"
 #include "extract/clean_text.h"
 #include "extract/merge.h"
@@ -74,8 +75,16 @@ Exchange Extractor::start(const ChatRequest& request, const Waiting& waiting) co
     }
 }
 
-Record Extractor::read_part(std::string_view text, const Waiting& waiting) const {
-    Exchange exchange = start(request_for(text), waiting);
+Record Extractor::read_image(std::string_view bytes, const Waiting& waiting) const {
+    ChatRequest request = request_;
+    request.messages.push_back({Role::User,
+                                {ImagePart{std::make_shared<const std::string>(bytes), "the document"},
+                                 TextPart{"Read this document, and answer in JSON."}}});
+    return record_for(request, waiting);
+}
+
+Record Extractor::record_for(const ChatRequest& request, const Waiting& waiting) const {
+    Exchange exchange = start(request, waiting);
     while (!exchange.wait_until(std::chrono::steady_clock::now() + answer_poll) || exchange.next()) {
         if (waiting) waiting();
     }
@@ -96,6 +105,7 @@ Record Extractor::read_part(std::string_view text, const Waiting& waiting) const
 }
 
 Record Extractor::extract(std::string_view text, const Waiting& waiting) const {
+    if (is_image(text)) return read_image(text, waiting);
     const Vocabulary& vocabulary = *service_.engine().vocabulary();
     const TokenCounter count = [&](std::string_view part) { return vocabulary.encode(part).size(); };
 
@@ -114,7 +124,7 @@ Record Extractor::extract(std::string_view text, const Waiting& waiting) const {
         if (const std::string_view part = without_margins(rest.substr(0, bounds.end)); !part.empty()) {
             const std::size_t begin = offset + characters_between(rest, part);
             try {
-                parts.push_back({read_part(part, waiting), {begin, begin + characters_in(part)}});
+                parts.push_back({record_for(request_for(part), waiting), {begin, begin + characters_in(part)}});
             } catch (const Error& error) {
                 budget = std::min(budget, count(part)) / 2;
                 const bool may_halve = ++halvings <= most_halvings && budget >= least_part_tokens;

@@ -1,4 +1,5 @@
-// One text in, one record out. A text that the context cannot hold is read in parts. Safe to share between threads.
+// One text or image in, one record out. A text that the context cannot hold is read in parts. Safe to share between
+// threads.
 #pragma once
 
 #include <cstddef>
@@ -30,7 +31,8 @@ public:
 private:
     ChatRequest request_for(std::string_view text) const;
     Exchange start(const ChatRequest& request, const Waiting& waiting) const;
-    Record read_part(std::string_view text, const Waiting& waiting) const;
+    Record read_image(std::string_view bytes, const Waiting& waiting) const;
+    Record record_for(const ChatRequest& request, const Waiting& waiting) const;
 
     Service& service_;
     ChatRequest request_;

@@ -25,7 +25,8 @@ Json settings_of(const JobOptions& job, const InputOptions& inputs) {
     Json system = Json::array();
     for (const Message& message : job.request.messages) system.push_back(message.text());
     return {
-        {"model", std::filesystem::path(job.model).filename().string()},
+        {"model", std::filesystem::path(job.model).filename().string() +
+                      (options.adapter.empty() ? "" : " with " + options.adapter)},
         {"schema", schema_of(job.request)},
         {"system message", system},
         {"setting for quoting", options.quote},

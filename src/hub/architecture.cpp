@@ -25,11 +25,12 @@ Architecture Translator::translate() {
     } else if (is_encoder(config_)) {
         read_bert();
     } else {
-        throw Error(ErrorCode::Unsupported,
-                    fmt::format("cannot import the architecture \"{}\": surefoot imports llama, qwen2, qwen3, smollm3, "
-                                "granite, granitemoe, granitemoehybrid, gpt2, bert, distilbert, roberta and "
-                                "xlm-roberta, and runs any other from a GGUF conversion",
-                                model_.name));
+        throw Error(
+            ErrorCode::Unsupported,
+            fmt::format("cannot import the architecture \"{}\": surefoot imports llama, qwen2, qwen3, smollm3, "
+                        "granite, granitemoe, granitemoehybrid, gpt2, idefics3, smolvlm, bert, distilbert, roberta and "
+                        "xlm-roberta, and runs any other from a GGUF conversion",
+                        model_.name));
     }
     if (config_.has("quantization_config")) config_.refuse("quantization_config");
     if (model_.kind != ModelKind::Generation) model_.tied_output = true;  // it needs no logits
@@ -65,6 +66,8 @@ void Translator::set_number(const char* key, double value) {
 }
 
 bool Architecture::can_skip(const std::string& source) const {
+    const bool is_vision = source.starts_with("vision_model.") || source.starts_with("connector.");
+    if (part != Part::Whole && is_vision != (part == Part::Vision)) return true;
     // An encoder's checkpoint keeps the heads that it was first trained with, and an older one its positions.
     for (const char* start : {"cls.", "pooler.", "lm_head.", "vocab_", "embeddings.position_ids"}) {
         if (name == "bert" && source.starts_with(start)) return true;

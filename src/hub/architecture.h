@@ -34,6 +34,9 @@ struct TensorRule {
 };
 
 struct Architecture {
+    // Of its checkpoint.
+    enum class Part : std::uint8_t { Whole, Text, Vision };
+
     std::string name;  // llama.cpp's
     ModelKind kind = ModelKind::Generation;
     std::uint32_t layers = 0;
@@ -46,6 +49,7 @@ struct Architecture {
     std::uint32_t experts = 0;
     std::uint32_t vocabulary = 0;
     bool tied_output = false;
+    Part part = Part::Whole;
     std::vector<TensorRule> tensors;
 
     // Whether a tensor that no rule names can be left out without changing the model.

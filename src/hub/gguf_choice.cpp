@@ -188,6 +188,19 @@ std::vector<GgufModel> find_gguf_models(const std::vector<std::string>& paths) {
     return models;
 }
 
+std::string choose_projector(const std::vector<std::string>& paths, const std::string& model) {
+    constexpr std::array<std::string_view, 4> types{"f16", "q8_0", "bf16", "f32"};
+    std::map<std::pair<bool, std::ptrdiff_t>, std::string> ranked;
+    for (const std::filesystem::path path : paths) {
+        const std::string name = lower_case(path.filename().string());
+        const bool beside = path.parent_path() == std::filesystem::path(model).parent_path();
+        if (!contains(name, "mmproj") || !name.ends_with(extension) || name.starts_with('.')) continue;
+        if (beside || !path.has_parent_path())
+            ranked.emplace(std::pair(!beside, std::ranges::find(types, quant_of(name)) - types.begin()), path);
+    }
+    return ranked.empty() ? "" : ranked.begin()->second;
+}
+
 const GgufModel* choose_gguf_model(const std::vector<GgufModel>& models, const std::string& quant) {
     for (const GgufModel& model : models) {
         if (std::ranges::count(model.names(), quant) > 0) return &model;

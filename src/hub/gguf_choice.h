@@ -21,6 +21,9 @@ struct GgufModel {
 // answers only to its file's name. For a split model it lists every part that the names promise, present or not.
 std::vector<GgufModel> find_gguf_models(const std::vector<std::string>& paths);
 
+// The image encoder that goes with the model at `model`, among the same paths; empty if there is none.
+std::string choose_projector(const std::vector<std::string>& paths, const std::string& model);
+
 // Null if none is called `quant`.
 const GgufModel* choose_gguf_model(const std::vector<GgufModel>& models, const std::string& quant);
 

@@ -27,4 +27,7 @@ std::filesystem::path resolve_model(const std::string& name, const PullObserver&
 // The same, but it throws NotFound where that would download or import.
 std::filesystem::path find_model(const std::string& name);
 
+// The image encoder beside a GGUF. Empty if there is none, or if the folder has other models that it could belong to.
+std::filesystem::path find_projector(const std::filesystem::path& model);
+
 }  // namespace surefoot

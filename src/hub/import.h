@@ -1,9 +1,9 @@
-// Converts a transformers checkpoint to a GGUF in one pass, a few rows at a time on each core, so that memory does
-// not grow with the model and no unquantized copy is written.
+// Converts a transformers checkpoint to a GGUF, and to a second for its image encoder if it has one.
 #pragma once
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -24,14 +24,16 @@ public:
     // Reads only the description files, and throws if they describe a model that cannot be imported.
     explicit Import(std::filesystem::path folder);
 
-    // Call it once. After an exception the file is incomplete and lacks its header; the caller removes it.
-    void write(const std::filesystem::path& path, const std::string& title, const Quantization& quantization,
-               const PullObserver& observer);
+    // Call it once. Returns the names of the files, the model's first. After an exception the caller removes them.
+    std::vector<std::string> write(const std::filesystem::path& folder, const std::string& title,
+                                   const Quantization& quantization, const PullObserver& observer);
 
 private:
     std::filesystem::path folder_;
     std::unique_ptr<gguf_context, void (*)(gguf_context*)> metadata_;
     Architecture model_;
+    std::unique_ptr<gguf_context, void (*)(gguf_context*)> projector_metadata_;
+    std::optional<Architecture> projector_;
 };
 
 }  // namespace surefoot::hub

@@ -107,10 +107,9 @@ void read_ollama_layers(const OllamaManifest& manifest, OllamaModel& model) {
     const std::map<std::string, std::string> words{{"template", "Go template"},
                                                    {"prompt", "Go template"},
                                                    {"messages", "example messages"},
-                                                   {"projector", "projector for images"},
                                                    {"draft", "draft model"}};
     const Json document = parse_json(read_ollama_text(manifest.file), "its manifest");
-    bool adapted = false;
+    fs::path adapter;
     for (const Json& layer : member(document, "layers")) {
         const Json& type = member(layer, "mediaType");
         std::string kind = type.is_string() ? type.get<std::string>() : "";
@@ -122,8 +121,10 @@ void read_ollama_layers(const OllamaManifest& manifest, OllamaModel& model) {
             model.system = read_ollama_text(ollama_blob(manifest.root, layer));
         } else if (kind == "params") {
             read_ollama_parameters(ollama_blob(manifest.root, layer), model);
+        } else if (kind == "projector") {
+            model.projector = ollama_blob(manifest.root, layer);
         } else if (kind == "adapter") {
-            adapted = true;
+            adapter = ollama_blob(manifest.root, layer);
         } else if (kind != "license") {
             model.unused.push_back(words.contains(kind) ? words.at(kind) : "layer " + dump_compact(kind));
         }
@@ -131,9 +132,9 @@ void read_ollama_layers(const OllamaManifest& manifest, OllamaModel& model) {
     if (model.weights.empty())
         throw Error(ErrorCode::Unsupported, "it has no GGUF file, as with a cloud model or one in safetensors");
     // Without its adapter it would be another model.
-    if (adapted) {
-        throw Error(ErrorCode::Unsupported,
-                    "it has a LoRA adapter, which surefoot cannot apply; the base model is " + model.weights.string());
+    if (!adapter.empty()) {
+        throw Error(ErrorCode::Unsupported, fmt::format("it has a LoRA adapter; name the model {} and the adapter {}",
+                                                        model.weights.string(), adapter.string()));
     }
 }
 

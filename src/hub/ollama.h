@@ -16,6 +16,7 @@ namespace surefoot::hub {
 struct OllamaModel {
     std::string name;  // as `ollama list` shows it
     std::filesystem::path weights;
+    std::filesystem::path projector;  // empty if it reads no images
     std::uint64_t bytes = 0;
     std::string system;                           // for conversations that have no system message
     std::map<std::string, std::string> sampling;  // those of its parameters that are request fields too

@@ -58,9 +58,8 @@ fs::path import_into(Store::Writer& writer, const fs::path& folder, StoredModel 
     model.names = {model.quant};
     if (model.quant == default_quantization(folder) && !has_default_gguf) model.names.emplace_back();
     const std::string title = fs::path(model.source).filename();
-    const std::string file = fmt::format("{}-{}.gguf", lower_case(title), model.quant);
-    Import(folder).write(writer.new_folder() / file, title, find_quantization(model.quant), observer);
-    return writer.publish(model, {file});
+    return writer.publish(model,
+                          Import(folder).write(writer.new_folder(), title, find_quantization(model.quant), observer));
 }
 
 // Empty for the default, which depends on the checkpoint.
@@ -110,9 +109,12 @@ fs::path pull_folder(const ModelName& name, const Settings& settings, const Stor
 
 fs::path download_gguf(const Repository& repository, const ModelName& name, const GgufModel& gguf,
                        Store::Writer& writer, const PullObserver& observer) {
-    repository.download(gguf.paths, writer.download_folder(), observer);
+    std::vector<std::string> paths = gguf.paths;
+    if (std::string projector = choose_projector(repository.paths(), paths.front()); !projector.empty())
+        paths.push_back(std::move(projector));
+    repository.download(paths, writer.download_folder(), observer);
     std::vector<std::string> files;
-    for (const std::string& path : gguf.paths) {
+    for (const std::string& path : paths) {
         const std::string& file = files.emplace_back(fs::path(path).filename());
         const File downloaded(writer.download_folder() / file, File::Access::Read);
         std::string magic(std::min<std::uint64_t>(4, downloaded.size()), ' ');
@@ -224,6 +226,17 @@ fs::path resolve(const std::string& name, bool stored_only, const PullObserver& 
 
 std::filesystem::path surefoot::resolve_model(const std::string& name, const PullObserver& observer) {
     return hub::resolve(name, false, observer);
+}
+
+std::filesystem::path surefoot::find_projector(const std::filesystem::path& model) {
+    std::vector<std::string> files;
+    std::error_code failed;
+    const std::filesystem::path folder = std::filesystem::absolute(model).parent_path();
+    for (std::filesystem::directory_iterator next(folder, failed), end; !failed && next != end; next.increment(failed))
+        files.push_back(next->path().filename());
+    std::ranges::sort(files);
+    const std::string projector = hub::find_gguf_models(files).size() == 1 ? hub::choose_projector(files, "") : "";
+    return projector.empty() ? std::filesystem::path() : folder / projector;
 }
 
 std::filesystem::path surefoot::find_model(const std::string& name) { return hub::resolve(name, true, {}); }

@@ -75,4 +75,13 @@ void assign_types(const Quantization& quantization, const Architecture& model, s
     for (std::size_t i = 0; i < matrices.size(); ++i) set_type(*matrices[i], types[i]);
 }
 
+void assign_projector_types(const Quantization& quantization, std::span<ggml_tensor* const> tensors) {
+    const bool exact = quantization.name == "f32" || quantization.name.ends_with("f16");
+    for (ggml_tensor* tensor : tensors) {
+        if (ggml_n_dims(tensor) != 2 || std::string_view(tensor->name).ends_with("_embd.weight")) continue;
+        set_type(*tensor,
+                 exact || tensor->ne[0] % ggml_blck_size(GGML_TYPE_Q8_0) != 0 ? GGML_TYPE_F16 : GGML_TYPE_Q8_0);
+    }
+}
+
 }  // namespace surefoot::hub

@@ -91,8 +91,8 @@ std::vector<std::string> weight_files(const std::filesystem::path& folder) {
     return {shards.begin(), shards.end()};
 }
 
-Safetensors::Safetensors(const std::filesystem::path& folder) {
-    for (const std::string& name : weight_files(folder)) {
+Safetensors::Safetensors(const std::filesystem::path& folder, const std::vector<std::string>& files) {
+    for (const std::string& name : files) {
         const File& file = files_.emplace_back(folder / name, File::Access::Read);
         try {
             add_tensors_of(file);

@@ -39,7 +39,8 @@ std::vector<std::string> weight_files(const std::filesystem::path& folder);
 class Safetensors {
 public:
     // Reads only the headers. Throws InvalidModel for a damaged or truncated file.
-    explicit Safetensors(const std::filesystem::path& folder);
+    explicit Safetensors(const std::filesystem::path& folder) : Safetensors(folder, weight_files(folder)) {}
+    Safetensors(const std::filesystem::path& folder, const std::vector<std::string>& files);
 
     const std::map<std::string, SourceTensor>& tensors() const { return tensors_; }
 

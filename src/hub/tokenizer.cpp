@@ -111,6 +111,8 @@ void write_chat_templates(const fs::path& folder, const JsonFile& options, gguf_
     } else if (!given.is_null()) {
         set("default", options.text("chat_template"));
     }
+    if (const JsonFile processor(folder / "chat_template.json"); processor.has("chat_template"))
+        set("default", processor.text("chat_template"));
     if (fs::exists(folder / "chat_template.jinja")) set("default", read_text_file(folder / "chat_template.jinja"));
 }
 

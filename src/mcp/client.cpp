@@ -52,7 +52,9 @@ struct Client::State {
             throw Error(error.code(), fmt::format("MCP server \"{}\": {}{}", config.name, redactor.clean(error.what()),
                                                   is_line ? " (its arguments belong in \"args\")" : ""));
         }
-        result_of(std::move(reply));
+        // A connection that was already open gives no result.
+        if (const Json result = result_of(std::move(reply)); !result.is_null())
+            instructions = text_of(result, "instructions");
     }
 
     // A server that went away between two requests costs nothing.
@@ -118,6 +120,7 @@ struct Client::State {
     ServerConfig config;
     Redactor redactor;
     Connection connection;
+    std::string instructions;
     std::map<std::string, std::vector<MirroredArgument>> mirrored;  // by tool
 };
 
@@ -128,6 +131,8 @@ Client::~Client() = default;
 const std::string& Client::name() const { return state_->config.name; }
 
 std::string Client::revision() const { return state_->connection.revision(); }
+
+const std::string& Client::instructions() const { return state_->instructions; }
 
 std::vector<ToolInfo> Client::list_tools(const Cancelled& cancelled) {
     State& state = *state_;
@@ -184,7 +189,8 @@ CallResult Client::call(const std::string& tool, const Json& arguments, const Ca
             throw Unanswered(ErrorCode::Network, state.about(reply.cause));
         const Json result = state.result_of(std::move(reply));
         const std::string type = text_of(result, "resultType");
-        if (type.empty() || type == "complete") return {text_of_result(result), member(result, "isError") == true};
+        if (type.empty() || type == "complete")
+            return {text_of_result(result), member(result, "isError") == true, images_of_result(result)};
         if (type != "input_required")
             state.fail(ErrorCode::Unsupported, fmt::format("gave a result of the type \"{}\"", type));
         state.supply_input(result, params);

@@ -18,9 +18,15 @@ struct ToolInfo {
     Json input_schema;  // a JSON object, as the server wrote it
 };
 
+struct ImageContent {
+    std::string base64;
+    std::string note;  // what stands for it in the result's text
+};
+
 struct CallResult {
     std::string text;       // images, audio and other binary content become a short note
     bool is_error = false;  // the tool ran and failed
+    std::vector<ImageContent> images;
 };
 
 // What a call throws when it may have reached the server, and no reply came.
@@ -47,6 +53,9 @@ public:
 
     // The revision of the protocol that is spoken, such as "2026-07-28". Empty while there is no connection.
     std::string revision() const;
+
+    // What the server wants its clients' models to know, as of the last connection. Often empty.
+    const std::string& instructions() const;
 
     // All pages of the list. A malformed tool is left out, with a warning in the log.
     std::vector<ToolInfo> list_tools(const Cancelled& cancelled = {});

@@ -1,7 +1,6 @@
 #include "mcp/connection.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <utility>
 
@@ -16,10 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Kind = Reply::Kind;
-
-constexpr const char* modern_revision = "2026-07-28";
-constexpr std::array<const char*, 4> old_revisions{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"};
-constexpr int unsupported_version = -32022;
 
 constexpr auto poll_interval = 50ms;
 constexpr int most_server_requests = 256;  // answered while one of ours waits

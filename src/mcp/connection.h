@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "mcp/client.h"
+#include "mcp/revisions.h"
 #include "mcp/transport.h"
 
 namespace surefoot::mcp {
@@ -24,10 +25,6 @@ struct Reply {
     Json value;         // the result, or the server's JSON-RPC error if it gave one
     std::string cause;  // continues "the server ...", and has not been through the Redactor
 };
-
-// The codes of JSON-RPC errors.
-inline constexpr int method_not_found = -32601;
-inline constexpr int header_mismatch = -32020;
 
 class Connection {
 public:

@@ -82,4 +82,15 @@ std::string text_of_result(const Json& result) {
     return text;
 }
 
+std::vector<ImageContent> images_of_result(const Json& result) {
+    std::vector<ImageContent> images;
+    for (const Json& block : member(result, "content")) {
+        const Json& resource = member(block, "resource");
+        if (text_of(block, "type") == "image") images.push_back({text_of(block, "data"), text_of_block(block)});
+        if (text_of(resource, "mimeType").starts_with("image/") && resource.contains("blob"))
+            images.push_back({text_of(resource, "blob"), text_of_block(block)});
+    }
+    return images;
+}
+
 }  // namespace surefoot::mcp

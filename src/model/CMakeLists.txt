@@ -1,10 +1,13 @@
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+
 surefoot_library(model
-    SOURCES backend.cpp batch_tree.cpp cgroup.cpp cleared_buffers.cpp context.cpp cores.cpp embedding_model.cpp
-            embedding_tokenizer.cpp footprint.cpp head_file.cpp hidden_states.cpp kind.cpp llama_vocabulary.cpp memory.cpp model.cpp
-            openmp.cpp prediction_head.cpp prefill.cpp split.cpp team_size.cpp token_types.cpp turns.cpp vocabulary.cpp
-            weights.cpp word_piece.cpp
+    SOURCES adapter.cpp backend.cpp batch_tree.cpp cgroup.cpp cleared_buffers.cpp context.cpp context_images.cpp
+            context_state.cpp cores.cpp embedding_model.cpp embedding_tokenizer.cpp footprint.cpp head_file.cpp
+            hidden_states.cpp kind.cpp llama_vocabulary.cpp memory.cpp model.cpp openmp.cpp prediction_head.cpp
+            prefill.cpp projector.cpp split.cpp team_size.cpp token_types.cpp turns.cpp vocabulary.cpp weights.cpp
+            word_piece.cpp
     PUBLIC surefoot_base
-    PRIVATE surefoot_archive surefoot_kernels deps::llama)
+    PRIVATE surefoot_archive surefoot_kernels deps::llama pinned_mtmd OpenSSL::Crypto)
 # For the breakdown of a context's memory, BERT's tables of embeddings and its unknown token.
 target_include_directories(surefoot_model SYSTEM PRIVATE ${SUREFOOT_LLAMA_DIR}/src)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)  # see cleared_buffers.h

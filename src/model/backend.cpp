@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 #include <llama.h>
+#include <mtmd.h>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -65,6 +66,7 @@ void start_backend() {
     static std::once_flag once;
     std::call_once(once, [] {
         llama_log_set(on_log, nullptr);
+        mtmd_log_set(on_log, nullptr);
         ggml_set_abort_callback(on_abort);
         llama_backend_init();
     });

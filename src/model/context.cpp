@@ -12,7 +12,6 @@
 #include <llama.h>
 
 #include "base/error.h"
-#include "base/folders.h"
 #include "base/text.h"
 #include "kernels/dispatcher.h"
 #include "kernels/instruction_set.h"
@@ -26,19 +25,6 @@ namespace {
 constexpr std::size_t batch_size = 512;
 constexpr std::size_t least_outputs = 64;
 constexpr llama_state_seq_flags partial_state = LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY;
-
-llama_seq_id id_of(Slot slot) { return static_cast<llama_seq_id>(slot); }
-
-// Empties one of llama.cpp's sequences at the end of a scope.
-struct Emptying {
-    Emptying(llama_memory_t given, Slot emptied) : memory(given), slot(emptied) {}
-    Emptying(const Emptying&) = delete;
-    Emptying& operator=(const Emptying&) = delete;
-    ~Emptying() { llama_memory_seq_rm(memory, id_of(slot), -1, -1); }
-
-    llama_memory_t memory;
-    Slot slot;
-};
 
 llama_context_params params_for(const Decoder::Shape& shape, const ContextOptions& options) {
     llama_context_params params = llama_context_default_params();
@@ -73,7 +59,11 @@ Error failure_to_create(const ContextOptions& options, const std::string& reason
 }  // namespace
 
 Context::Context(std::shared_ptr<const Model> model, const ContextOptions& options)
-    : model_(std::move(model)), options_(options), handle_(nullptr, llama_free), slots_(options.slots) {
+    : model_(std::move(model)),
+      options_(options),
+      handle_(nullptr, llama_free),
+      slots_(options.slots),
+      adapters_(options.slots) {
     if (options.slots == 0 || options.slots > llama_max_parallel_sequences() || options.cells == 0 ||
         options.cells > std::numeric_limits<std::int32_t>::max()) {
         throw Error(ErrorCode::InvalidInput,
@@ -117,6 +107,8 @@ void Context::check(std::span<const Input> batch) const {
         if (input.slot >= shape_.slots || !vocabulary()->contains(input.token)) {
             throw Error(ErrorCode::InvalidInput, fmt::format("no token {} or no slot {}", input.token, input.slot));
         }
+        if (adapter(input.slot) != adapter(batch.front().slot))
+            throw Error(ErrorCode::Internal, "a batch has two adapters");
         if (tokens(input.slot).size() + ++added[input.slot] > shape_.length) {
             throw Error(ErrorCode::ContextOverflow, fmt::format("the context holds {} tokens", shape_.length));
         }
@@ -126,6 +118,24 @@ void Context::check(std::span<const Input> batch) const {
     if (batch.empty() || batch.size() > shape_.batch || outputs > shape_.outputs) {
         throw Error(ErrorCode::Internal, fmt::format("a batch of {} inputs and {} outputs", batch.size(), outputs));
     }
+}
+
+void Context::set_adapter(Slot slot, AdapterId adapter) {
+    if (adapter > options_.adapters.size()) throw Error(ErrorCode::Internal, fmt::format("no adapter {}", adapter));
+    if (std::exchange(adapters_.at(slot), adapter) != adapter) clear(slot);
+}
+
+std::string Context::identity_of(AdapterId adapter) const {
+    return adapter == 0 ? "" : options_.adapters.at(adapter - 1)->identity();
+}
+
+void Context::prepare_pass(Slot slot) {
+    llama_adapter_lora* lora = adapter(slot) == 0 ? nullptr : options_.adapters[adapter(slot) - 1]->handle();
+    float scale = 1;
+    llama_set_adapters_lora(handle_.get(), &lora, lora != nullptr ? 1 : 0, &scale);
+    // Without batch invariance, the logits could depend on the number of threads, and so on the machine's load.
+    const int threads = claim_threads(options_.threads, batch_invariant());
+    llama_set_n_threads(handle_.get(), threads, threads);
 }
 
 void Context::hide_other_branches(std::span<const Input> batch) {
@@ -153,9 +163,7 @@ bool Context::forward_from(std::span<const Input> batch, std::span<float> hidden
     check(batch);
     tree_ = BatchTree(batch);
     hide_other_branches(batch);
-    // Without batch invariance, the logits could depend on the number of threads, and so on the machine's load.
-    const int threads = claim_threads(options_.threads, batch_invariant());
-    llama_set_n_threads(handle_.get(), threads, threads);
+    prepare_pass(batch.front().slot);
     const std::size_t size = batch.size();
     Tokens batch_tokens(size);
     std::vector<llama_pos> positions(size);
@@ -165,7 +173,7 @@ bool Context::forward_from(std::span<const Input> batch, std::span<float> hidden
     std::vector<std::int8_t> wanted(size);
     for (std::size_t i = 0; i < size; ++i) {
         batch_tokens[i] = batch[i].token;
-        positions[i] = static_cast<llama_pos>(tokens(batch[i].slot).size() + tree_.depth(i));
+        positions[i] = position_after(batch[i].slot, tokens(batch[i].slot).size() + tree_.depth(i));
         ids[i] = id_of(batch[i].slot);
         id_lists[i] = &ids[i];
         wanted[i] = batch[i].wants_logits ? 1 : 0;
@@ -223,7 +231,8 @@ bool Context::can_cut(Slot slot, std::size_t length) const {
     if (length == 0 || length == tokens(slot).size() || !shape_.needs_checkpoints) return true;
     if (shape_.recurrent) return false;
     const llama_pos oldest = llama_memory_seq_pos_min(llama_get_memory(handle_.get()), id_of(slot));
-    const std::size_t oldest_needed = length < window_ ? 0 : length - window_ + 1;
+    const auto end = static_cast<std::size_t>(position_after(slot, length));
+    const std::size_t oldest_needed = end < window_ ? 0 : end - window_ + 1;
     return oldest >= 0 && static_cast<std::size_t>(oldest) <= oldest_needed;
 }
 
@@ -234,7 +243,7 @@ const Context::Checkpoint* Context::latest_checkpoint(Slot slot, std::size_t len
 }
 
 std::size_t Context::reachable(Slot slot, std::size_t length) const {
-    length = std::min(length, tokens(slot).size());
+    length = outside_tiles(slot, length);
     if (can_cut(slot, length)) return length;
     const Checkpoint* checkpoint = latest_checkpoint(slot, length);
     return checkpoint != nullptr ? checkpoint->length : 0;
@@ -247,10 +256,11 @@ bool Context::restore(Slot slot, const Checkpoint& checkpoint) {
 
 void Context::keep_prefix(Slot slot, std::size_t length) {
     auto* memory = llama_get_memory(handle_.get());
-    const auto end = static_cast<llama_pos>(length);
+    const llama_pos end = position_after(slot, length);
+    std::erase_if(slots_[slot].tiles, [length](const HeldTile& tile) { return tile.end > length; });
     // A cache that was loaded from a file may lack positions, and nothing can be appended after a gap.
     if (!llama_memory_seq_rm(memory, id_of(slot), end, -1) ||
-        llama_memory_seq_pos_max(memory, id_of(slot)) != end - 1) {
+        (slots_[slot].tiles.empty() && llama_memory_seq_pos_max(memory, id_of(slot)) != end - 1)) {
         clear(slot);
         return;
     }
@@ -265,6 +275,7 @@ void Context::clear(Slot slot) {
 
 void Context::truncate(Slot slot, std::size_t length) {
     if (length >= tokens(slot).size()) return;
+    length = outside_tiles(slot, length);
     if (length > 0 && can_cut(slot, length)) {
         keep_prefix(slot, length);
     } else if (const Checkpoint* saved = latest_checkpoint(slot, length); saved != nullptr && restore(slot, *saved)) {
@@ -279,8 +290,8 @@ void Context::share(Slot from, Slot to, std::size_t length) {
         truncate(to, length);
         return;
     }
-    length = std::min(length, tokens(from).size());
-    slots_.at(to).tokens.clear();
+    length = outside_tiles(from, length);
+    adapters_.at(to) = adapter(from);
     clear(to);
     // Two slots cannot have a recurrent state or a window in common, so the copy gets its own from a checkpoint.
     const Checkpoint* saved = nullptr;
@@ -290,7 +301,7 @@ void Context::share(Slot from, Slot to, std::size_t length) {
         length = saved != nullptr ? saved->length : 0;
     }
     if (length == 0) return;
-    llama_memory_seq_cp(llama_get_memory(handle_.get()), id_of(from), id_of(to), 0, static_cast<llama_pos>(length));
+    llama_memory_seq_cp(llama_get_memory(handle_.get()), id_of(from), id_of(to), 0, position_after(from, length));
     if (saved != nullptr && !restore(to, *saved)) {
         clear(to);
         return;
@@ -338,92 +349,6 @@ void Context::evict_checkpoints() {
         for (SlotState& slot : slots_)
             std::erase_if(slot.checkpoints, [&](const Checkpoint& saved) { return saved.serial == next->first; });
     }
-}
-
-std::string Context::saved_format(CacheType type) {
-    return fmt::format("llama.cpp {} {}{}", llama_version(), LLAMA_STATE_SEQ_VERSION,
-                       type == CacheType::Q8_0 ? " q8_0" : "");
-}
-
-std::string Context::save(Slot slot) const { return tokens(slot).empty() ? std::string() : state_of(slot); }
-
-std::string Context::state_of(Slot slot) const {
-    take_backend_errors();
-    std::string state(llama_state_seq_get_size(handle_.get(), id_of(slot)), '\0');
-    auto* bytes = reinterpret_cast<std::uint8_t*>(state.data());
-    if (llama_state_seq_get_data(handle_.get(), bytes, state.size(), id_of(slot)) == 0) {
-        throw Error(ErrorCode::Internal, fmt::format("cannot copy the cache: {}", take_backend_errors()));
-    }
-    return state;
-}
-
-bool Context::load(Slot slot, TokenSpan tokens, std::string_view state) {
-    truncate(slot, 0);
-    if (tokens.empty()) return true;
-    const auto* bytes = reinterpret_cast<const std::uint8_t*>(state.data());
-    const auto last = static_cast<llama_pos>(tokens.size() - 1);
-    if (tokens.size() > shape_.length || state.empty() ||
-        llama_state_seq_set_data(handle_.get(), bytes, state.size(), id_of(slot)) != state.size() ||
-        llama_memory_seq_pos_max(llama_get_memory(handle_.get()), id_of(slot)) != last) {
-        clear(slot);
-        return false;
-    }
-    slots_[slot].tokens.assign(tokens.begin(), tokens.end());
-    return true;
-}
-
-bool Context::load(Slot slot, const Context& other) {
-    if (!load(slot, other.tokens(slot), other.save(slot))) return false;
-    slots_[slot].checkpoints = other.slots_[slot].checkpoints;
-    for (Checkpoint& saved : slots_[slot].checkpoints) saved.serial = ++checkpoints_taken_;
-    return true;
-}
-
-// llama.cpp copies only whole sequences, so a range passes through one more. Lending cells to it moves no data.
-Slot Context::staging_slot() const {
-    if (!options_.copies_ranges) throw Error(ErrorCode::Internal, "this context cannot copy a range of its cache");
-    return shape_.slots;
-}
-
-std::string Context::save_range(Slot slot, std::size_t begin, std::size_t end) {
-    const Slot staging = staging_slot();
-    if (begin >= end || end > tokens(slot).size())
-        throw Error(ErrorCode::Internal, fmt::format("the slot has no tokens from {} to {}", begin, end));
-    const Emptying staged(llama_get_memory(handle_.get()), staging);
-    llama_memory_seq_cp(staged.memory, id_of(slot), id_of(staging), static_cast<llama_pos>(begin),
-                        static_cast<llama_pos>(end));
-    return state_of(staging);
-}
-
-bool Context::load_range(Slot slot, TokenSpan tokens, std::string_view state) {
-    const llama_seq_id staging = id_of(staging_slot());
-    Tokens& own = slots_.at(slot).tokens;
-    if (tokens.size() <= own.size()) return true;
-    const auto held = static_cast<llama_pos>(own.size());
-    const auto end = static_cast<llama_pos>(tokens.size());
-    const Emptying staged(llama_get_memory(handle_.get()), staging_slot());
-    const auto* bytes = reinterpret_cast<const std::uint8_t*>(state.data());
-    if (tokens.size() > shape_.length || state.empty() ||
-        llama_state_seq_set_data(handle_.get(), bytes, state.size(), staging) != state.size() ||
-        llama_memory_seq_pos_min(staged.memory, staging) > held ||
-        llama_memory_seq_pos_max(staged.memory, staging) < end - 1)
-        return false;
-    own.insert(own.end(), tokens.begin() + held, tokens.end());
-    llama_memory_seq_cp(staged.memory, staging, id_of(slot), held, end);
-    return true;
-}
-
-std::string Context::state_key() const {
-    const kernels::InstructionSet* set = model_->instruction_set();
-    const std::size_t original = original_length_of(*model_);
-    std::string key =
-        fmt::format("{}\n{}\nkernels {}, GPU layers {}, long rotation {}\n", saved_format(options_.cache_type),
-                    describe_backend(), set != nullptr ? set->name : "stock", model_->options().gpu_layers.value_or(-1),
-                    original > 0 && llama_n_ctx_seq(handle_.get()) > original);
-    for (const char* variable :
-         {"LLAMA_ATTN_ROT_DISABLE", "GGML_CPU_DISABLE_FUSION", "GGML_CPU_TILED_MM", "GGML_CPU_TILED_MM_FORCE"})
-        key += first_of({variable}) + "\n";
-    return key;
 }
 
 std::size_t original_length_of(const Model& model) {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/adapter.h"
 #include "model/batch_tree.h"
 #include "model/decoder.h"
 #include "model/hidden_states.h"
@@ -37,6 +38,7 @@ struct ContextOptions {
     bool runs_head = false;  // the model's prediction head, in place of its layers
     // If set, it gets the hidden state of every input; under `runs_head`, only that of a lone input that wants logits.
     std::shared_ptr<HiddenStates> hidden_states{};
+    std::vector<std::shared_ptr<const Adapter>> adapters{};  // of the same model
 };
 
 // Some models, such as Phi-3, rotate every key otherwise once the cache is longer than they were first trained on. This
@@ -59,8 +61,14 @@ public:
     bool forward(std::span<const Input> batch) override { return forward_from(batch, {}); }
     // A head takes a hidden state with each input.
     bool forward_from(std::span<const Input> batch, std::span<float> hidden);
+    bool forward_tile(Slot slot, const ImageTile& tile) override;
     void keep_branch(std::size_t input) override;
     std::span<float> logits(std::size_t input) override;
+
+    AdapterId adapter(Slot slot) const override { return adapters_.at(slot); }
+    void set_adapter(Slot slot, AdapterId adapter) override;
+    // Empty for the model itself.
+    std::string identity_of(AdapterId adapter) const;
 
     const Tokens& tokens(Slot slot) const override { return slots_.at(slot).tokens; }
     std::size_t reachable(Slot slot, std::size_t length) const override;
@@ -97,15 +105,28 @@ private:
         std::uint64_t serial = 0;  // rises with time; slots that share a state have the same
     };
 
+    struct HeldTile {
+        std::size_t begin = 0;
+        std::size_t end = 0;
+        std::size_t positions = 0;
+    };
+
     struct SlotState {
         Tokens tokens;
+        std::vector<HeldTile> tiles;
         std::vector<Checkpoint> checkpoints;  // by rising length
         bool branched = false;                // the cache has the last batch's tree, and `tokens` none of it
     };
 
+    static std::int32_t id_of(Slot slot) { return static_cast<std::int32_t>(slot); }
     std::string state_of(Slot slot) const;
     Slot staging_slot() const;
     void check(std::span<const Input> batch) const;
+    void prepare_pass(Slot slot);
+    // Of the cell that follows the slot's first `length`, which do not end inside a tile.
+    std::int32_t position_after(Slot slot, std::size_t length) const;
+    // At most `length`, and at most the slot's.
+    std::size_t outside_tiles(Slot slot, std::size_t length) const;
     void hide_other_branches(std::span<const Input> batch);
     void record_hidden_states(std::span<const Input> batch) const;
     bool can_cut(Slot slot, std::size_t length) const;
@@ -122,7 +143,8 @@ private:
     Shape shape_;
     std::size_t window_ = 0;
     std::vector<SlotState> slots_;
-    BatchTree tree_;  // of the last batch
+    std::vector<AdapterId> adapters_;  // by slot
+    BatchTree tree_;                   // of the last batch
     std::uint64_t checkpoints_taken_ = 0;
 };
 

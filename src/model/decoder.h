@@ -9,13 +9,17 @@
 #include <optional>
 #include <span>
 
+#include "base/error.h"
 #include "base/stopwatch.h"
 #include "base/token.h"
+#include "model/image_tile.h"
 #include "model/vocabulary.h"
 
 namespace surefoot {
 
 using Slot = std::size_t;
+// A decoder's LoRA adapters count from one. Zero is the model itself.
+using AdapterId = std::size_t;
 
 class Decoder {
 public:
@@ -53,10 +57,19 @@ public:
     // Appends each token to its slot. Returns false, with nothing changed, when the pool has no room. After a throw,
     // the slots in the batch are empty. A slot whose inputs branch needs keep_branch() before any other use.
     virtual bool forward(std::span<const Input> batch) = 0;
-    // Makes such a slot hold the path to this input of the last batch. It does nothing to any other slot.
+    // Appends a tile. Returns false when the pool has no room, and the slot then holds a prefix of its tokens.
+    virtual bool forward_tile(Slot /*slot*/, const ImageTile& /*tile*/) {
+        throw Error(ErrorCode::Unsupported, "this model reads no images");
+    }
+    // Makes a slot whose inputs branched hold the path to this input of the last batch. It does nothing to any other
+    // slot.
     virtual void keep_branch(std::size_t input) = 0;
     // The logits that follow an input of the last batch, which wanted them. The caller may overwrite them.
     virtual std::span<float> logits(std::size_t input) = 0;
+
+    // All the slots of one batch have the same adapter. share() passes it on, and another one empties the slot.
+    virtual AdapterId adapter(Slot /*slot*/) const { return 0; }
+    virtual void set_adapter(Slot /*slot*/, AdapterId /*adapter*/) {}
 
     virtual const Tokens& tokens(Slot slot) const = 0;
     // The longest prefix, of at most `length` tokens, that the slot can go back to.

@@ -42,6 +42,10 @@ std::string Model::metadata(const std::string& key) const { return read_metadata
 
 std::size_t Model::trained_length() const { return static_cast<std::size_t>(llama_model_n_ctx_train(handle())); }
 
+std::size_t Model::head_size() const { return handle_->hparams.n_embd_head_k(); }
+
+bool Model::has_tensor(const std::string& name) const { return handle_->get_tensor(name.c_str()) != nullptr; }
+
 bool Model::is_only_a_head() const {
     return handle_->hparams.n_layer_nextn > 0 && !handle_->layers.empty() &&
            std::ranges::none_of(handle_->tensors_by_name,

@@ -51,6 +51,9 @@ public:
     // The number of positions that it was trained on.
     std::size_t trained_length() const;
 
+    std::size_t head_size() const;
+    bool has_tensor(const std::string& name) const;
+
     // Whether a multi-token-prediction layer was loaded, and whether the file has no other layers.
     bool has_prediction_head() const { return options_.prediction_head; }
     bool is_only_a_head() const;

@@ -44,7 +44,10 @@ public:
     bool is_control(Token token) const { return entry(token).control; }
     bool is_end(Token token) const { return entry(token).end; }
     bool is_marker(Token token) const { return entry(token).control || entry(token).user_defined; }
-    const Entry& entry(Token token) const { return entries_.at(static_cast<std::size_t>(token)); }
+    // A negative token stands in for a cell of an image. It counts as a control token without a spelling.
+    const Entry& entry(Token token) const {
+        return token < 0 ? stand_in_ : entries_.at(static_cast<std::size_t>(token));
+    }
     // Every token that ends generation, EOS first. It may be empty.
     const Tokens& end_tokens() const { return end_tokens_; }
     const Framing& framing() const { return framing_; }
@@ -72,6 +75,7 @@ private:
     Tokens encode_text(std::string_view bytes, bool at_start) const;
 
     std::vector<Entry> entries_;
+    Entry stand_in_{.control = true};
     Encoder encoder_;
     Framing framing_;
     Tokens end_tokens_;

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "protocol/conversation.h"
 #include "protocol/hosted_tools.h"
+#include "protocol/images.h"
 
 namespace surefoot::anthropic {
 namespace {
@@ -48,7 +49,7 @@ std::string text_of(Fields& block) {
     if (type == "text") return block.required_text("text");
     if (type == "tool_reference") return block.required_text("tool_name");
     if (type != "document" && type != "search_result")
-        throw block.error("type", fmt::format("is \"{}\", and only text is supported", type), ErrorCode::Unsupported);
+        throw block.error("type", fmt::format("is \"{}\", which is not supported here", type), ErrorCode::Unsupported);
 
     std::string text = block.text("title").value_or("");
     if (type == "document") {
@@ -63,12 +64,28 @@ std::string text_of(Fields& block) {
     return text;
 }
 
-ResultPart result_of(Fields& block) {
-    ResultPart result{block.required_text("tool_use_id"), text_in(block, "content")};
+Part part_of(Fields& block) {
+    if (block.required_text("type") != "image") return TextPart{text_of(block)};
+    Fields source = block.required_object("source");
+    if (source.required_text("type") != "base64")
+        throw source.error("type", R"(must be "base64"; no URL is fetched and no file is read)",
+                           ErrorCode::Unsupported);
+    return image_at(source.required_text("data"), block.path());
+}
+
+std::vector<Part> result_of(Fields& block) {
+    std::vector<Part> content;
+    if (const Json* given = block.find("content"); given != nullptr && given->is_string()) {
+        content.emplace_back(TextPart{given->get<std::string>()});
+    } else {
+        for (Fields& inner : block.objects("content", limits::messages)) content.push_back(part_of(inner));
+    }
+    std::vector<Part> parts = as_result(block.required_text("tool_use_id"), content);
+    auto& result = std::get<ResultPart>(parts[0]);
     // Templates have no place for the flag, so the text must say it.
     const bool failed = block.flag("is_error").value_or(false) || block.text("status") == "failed";
     if (failed && !lower_case(result.text.substr(0, 5)).starts_with("error")) result.text.insert(0, "Error: ");
-    return result;
+    return parts;
 }
 
 ReasoningPart thought_of(Fields& block) {
@@ -90,7 +107,7 @@ void add_block(Messages& messages, Role role, Fields& block, UnknownFields* unkn
     };
     if (type == "tool_result") {
         require_role(Role::User, "user");
-        add_part(messages, Role::Tool, result_of(block));
+        for (Part& part : result_of(block)) add_part(messages, Role::Tool, std::move(part));
     } else if (type == "tool_use") {
         require_role(Role::Assistant, "assistant");
         add_part(messages, role,
@@ -104,7 +121,7 @@ void add_block(Messages& messages, Role role, Fields& block, UnknownFields* unkn
     } else if (type == "tool_addition" && block.required_object("tool").text("type") == "tool_reference") {
         // It names one of `tools`, and the model is shown all of them.
     } else {
-        add_part(messages, role, TextPart{text_of(block)});
+        add_part(messages, role, part_of(block));
     }
 }
 

@@ -43,7 +43,10 @@ Json details_of(const ModelFacts& facts) {
 Json capabilities_of(const ModelFacts& facts, bool thinks) {
     if (facts.kind == ModelKind::Embedding) return Json::array({"embedding"});
     if (facts.kind != ModelKind::Generation) return Json::array();
-    return thinks ? Json::array({"completion", "tools", "thinking"}) : Json::array({"completion", "tools"});
+    Json capabilities = Json::array({"completion", "tools"});
+    if (facts.reads_images) capabilities.push_back("vision");
+    if (thinks) capabilities.push_back("thinking");
+    return capabilities;
 }
 
 Json entry_of(const std::string& name, const ModelFacts& facts) {

@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "protocol/conversation.h"
+#include "protocol/images.h"
 #include "protocol/openai_request.h"
 #include "protocol/options.h"
 
@@ -24,7 +25,16 @@ void refuse_if_set(Fields& fields, std::string_view name, std::string_view cure)
     throw Error(ErrorCode::Unsupported, fmt::format("{} is not supported; {}", path, cure), path);
 }
 
-void refuse_images(Fields& fields) { refuse_if_set(fields, "images", "send only text"); }
+// As in Ollama, the images come before the text.
+Message message_with_images(Fields& fields, Role role, std::string text) {
+    Message message{role};
+    for (const std::string& image :
+         is_set(fields.find("images")) ? fields.texts("images", limits::images) : std::vector<std::string>())
+        message.parts.emplace_back(
+            image_at(image, fmt::format("{}[{}]", fields.path_of("images"), message.parts.size())));
+    message.parts.emplace_back(TextPart{std::move(text)});
+    return message;
+}
 
 // The calls of the assistant's last turn that have no result yet. Most of Ollama's clients keep no ids, and say at most
 // which tool a result is from.
@@ -71,10 +81,8 @@ Messages read_messages(Fields& request) {
     Messages messages;
     OpenCalls open;
     for (Fields& given : request.objects("messages", limits::messages)) {
-        refuse_images(given);
         const Role role = role_of(given);
-        const std::string text = given.text("content").value_or("");
-        Message message = Message::of(role, text);
+        Message message = message_with_images(given, role, given.text("content").value_or(""));
         if (role == Role::Assistant) {
             if (const std::string thought = given.text("thinking").value_or(""); !thought.empty())
                 message.parts.emplace_back(ReasoningPart{thought});
@@ -83,7 +91,7 @@ Messages read_messages(Fields& request) {
             for (Fields& call : given.objects("tool_calls", limits::tools)) message.parts.emplace_back(open.add(call));
         } else if (role == Role::Tool) {
             const std::string tool = given.text("tool_name").value_or(given.text("name").value_or(""));
-            message.parts = {ResultPart{open.answer(given.text("tool_call_id").value_or(""), tool), text}};
+            message.parts = as_result(open.answer(given.text("tool_call_id").value_or(""), tool), message.parts);
         }
         messages.push_back(std::move(message));
     }
@@ -163,11 +171,11 @@ std::variant<ChatRequest, CompletionRequest> read_request(Endpoint endpoint, con
     Fields fields(body, "", unknown);
     request = with_openai_fields(endpoint, fields, std::move(request), unknown);
     read_generation(fields, request.options);
+    read_adapter(fields, request.options);
     if (endpoint == Endpoint::Chat) {
         request.messages = read_messages(fields);
         continue_last_answer(request);
     } else {
-        refuse_images(fields);
         refuse_if_set(fields, "suffix", "write the model's fill-in-the-middle tokens in a raw prompt");
         refuse_if_set(fields, "template", "send the finished prompt with raw");
         refuse_if_set(fields, "context", "send the earlier turns to /api/chat");
@@ -175,11 +183,12 @@ std::variant<ChatRequest, CompletionRequest> read_request(Endpoint endpoint, con
         const std::string system = fields.text("system").value_or("");
         if (fields.flag("raw").value_or(false)) {
             if (!system.empty()) throw fields.error("system", "cannot be combined with raw");
+            refuse_if_set(fields, "images", "leave out raw");
             fields.refuse_others();
             return CompletionRequest{{std::move(prompt)}, std::move(request.options)};
         }
         if (!system.empty()) request.messages.push_back(Message::of(Role::System, system));
-        request.messages.push_back(Message::of(Role::User, std::move(prompt)));
+        request.messages.push_back(message_with_images(fields, Role::User, std::move(prompt)));
     }
     read_think(fields, request.thinking);
     fields.refuse_others();

@@ -22,6 +22,11 @@ void read_common(Fields& fields, GenerationOptions& options, ResponseOptions& re
         options.choices = static_cast<std::size_t>(*choices);
     if (std::optional<Fields> stream = fields.object("stream_options"))
         response.include_usage = stream->flag("include_usage").value_or(false);
+    if (const auto alternatives = fields.integer("prompt_logprobs", 0, most_alternatives)) {
+        if (options.stream) throw fields.error("prompt_logprobs", "cannot be streamed", ErrorCode::Unsupported);
+        options.prompt_logprobs = *alternatives;
+        response.prompt_logprobs = true;
+    }
 }
 
 Fields function_of(Fields& entry) {
@@ -168,6 +173,15 @@ ChatRequest read_chat(const Json& body, ChatRequest defaults, ResponseOptions& r
 
 CompletionRequest read_completion(const Json& body, GenerationOptions defaults, ResponseOptions& response,
                                   UnknownFields* unknown) {
+    // The one use of zero, which otherwise is out of range.
+    if (body.is_object() && body.value("max_tokens", Json()) == 0 && body.value("echo", Json()) == true) {
+        Json rest = body;
+        rest.erase("max_tokens");
+        CompletionRequest request = read_completion(rest, std::move(defaults), response, unknown);
+        request.options.max_tokens = 0;
+        request.options.prompt_logprobs = request.options.prompt_logprobs.value_or(0);
+        return request;
+    }
     CompletionRequest request{.options = std::move(defaults)};
     GenerationOptions& options = request.options;
     Fields fields(body, "", unknown);
@@ -175,7 +189,7 @@ CompletionRequest read_completion(const Json& body, GenerationOptions defaults, 
     if (const auto alternatives = fields.integer("logprobs", 0, most_alternatives)) options.logprobs = *alternatives;
     response.echo = fields.flag("echo").value_or(false);
     if (response.echo && options.logprobs)
-        throw fields.error("echo", "cannot be combined with logprobs", ErrorCode::Unsupported);
+        options.prompt_logprobs = std::max(options.prompt_logprobs, options.logprobs);
     fields.integer("best_of", static_cast<std::int64_t>(options.choices), static_cast<std::int64_t>(options.choices));
 
     const Json* given = fields.find("prompt");

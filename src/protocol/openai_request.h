@@ -17,6 +17,7 @@ enum class Endpoint : std::uint8_t { Chat, Completion };
 struct ResponseOptions {
     bool include_usage = false;
     bool echo = false;
+    bool prompt_logprobs = false;  // in vLLM's form
 };
 
 // What OpenAI takes for the fields that a body leaves out.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <ctime>
+#include <span>
 #include <utility>
 
 #include <fmt/core.h>
@@ -25,6 +26,24 @@ Json usage_json(const Usage& usage) {
             {"completion_tokens", usage.completion_tokens},
             {"total_tokens", usage.prompt_tokens + usage.completion_tokens},
             {"prompt_tokens_details", {{"cached_tokens", usage.cached_tokens}}}};
+}
+
+// As vLLM writes them: for each token but the first, an object of it and its alternatives by their ids.
+Json prompt_logprobs_json(const std::vector<Generated>& prompt, const Vocabulary& vocabulary) {
+    Json list = Json::array();
+    for (const Generated& token : prompt) {
+        Json& entries = list.emplace_back();
+        if (std::isnan(token.logprob)) continue;
+        const auto add = [&](Token each, float logprob, std::size_t rank) {
+            entries.emplace(std::to_string(each), Json{{"logprob", finite(logprob)},
+                                                       {"rank", rank},
+                                                       {"decoded_token", to_valid_utf8(vocabulary.piece(each))}});
+        };
+        add(token.token, token.logprob, token.rank);
+        std::size_t rank = 0;
+        for (const ScoredToken& other : token.alternatives) add(other.token, other.score, ++rank);
+    }
+    return list;
 }
 
 Json finish_reason(const Reply::Choice& choice) {
@@ -109,10 +128,10 @@ std::vector<Json> ResponseWriter::chunks(const ReplyEvents& events, const Reply&
     const std::size_t index = events.front().choice;
     Sent& sent = sent_.at(index);
     std::string text = sent.begun ? "" : shape_.echoes[index];
-    std::vector<Generated> tokens;
+    TokensDelta tokens;
     for (const ReplyEvent& event : events) {
         if (const auto* more = event.as<TextDelta>()) text += more->text;
-        if (const auto* more = event.as<TokensDelta>(); more != nullptr && shape_.logprobs) tokens = more->tokens;
+        if (const auto* more = event.as<TokensDelta>(); more != nullptr && shape_.logprobs) tokens = *more;
     }
 
     const bool chat = shape_.endpoint == Endpoint::Chat;
@@ -120,15 +139,15 @@ std::vector<Json> ResponseWriter::chunks(const ReplyEvents& events, const Reply&
     std::vector<Json> result;
     for (Json& part : parts) {
         const bool last = &part == &parts.back();
-        result.push_back(
-            envelope(true, Json::array({{{"index", index},
-                                         {chat ? "delta" : "text", std::move(part)},
-                                         {"logprobs", last ? logprobs_of(tokens, sent.token_bytes) : Json()},
-                                         {"finish_reason", last ? finish_reason(reply.choices()[index]) : Json()}}})));
+        result.push_back(envelope(
+            true,
+            Json::array({{{"index", index},
+                          {chat ? "delta" : "text", std::move(part)},
+                          {"logprobs", last ? logprobs_of(tokens, shape_.echoes[index], sent.token_bytes) : Json()},
+                          {"finish_reason", last ? finish_reason(reply.choices()[index]) : Json()}}})));
     }
     if (!result.empty()) add_finish_details(result.back()["choices"][0], reply.choices()[index]);
     sent.begun = true;
-    for (const Generated& token : tokens) sent.token_bytes += vocabulary_->piece(token.token).size();
     if (reply.finished()) {
         if (shape_.include_usage)
             result.emplace_back(envelope(true, Json::array()))["usage"] = usage_json(reply.usage());
@@ -158,20 +177,25 @@ Json ResponseWriter::whole(const Reply& reply) const {
     Json choices = Json::array();
     for (const Reply::Choice& choice : reply.choices()) {
         const std::size_t index = choices.size();
+        std::size_t offset = 0;
         choices.push_back(
             {{"index", index},
              {chat ? "message" : "text", chat ? message_json(choice) : Json(shape_.echoes[index] + choice.text)},
-             {"logprobs", logprobs_of(choice.tokens, 0)},
+             {"logprobs", logprobs_of({choice.tokens, choice.prompt}, shape_.echoes[index], offset)},
              {"finish_reason", finish_reason(choice)}});
         add_finish_details(choices.back(), choice);
+        if (shape_.prompt_logprobs && !chat)
+            choices.back()["prompt_logprobs"] = prompt_logprobs_json(choice.prompt, *vocabulary_);
     }
     Json response = envelope(false, std::move(choices));
+    if (shape_.prompt_logprobs && chat)
+        response["prompt_logprobs"] = prompt_logprobs_json(reply.first().prompt, *vocabulary_);
     response["usage"] = usage_json(reply.usage());
     response["timings"] = timings_json(reply.timings());
     return response;
 }
 
-Json ResponseWriter::logprobs_of(const std::vector<Generated>& tokens, std::size_t offset) const {
+Json ResponseWriter::logprobs_of(const TokensDelta& tokens, const std::string& echo, std::size_t& offset) const {
     if (!shape_.logprobs) return nullptr;
     const auto text_of = [this](Token token) { return to_valid_utf8(vocabulary_->piece(token)); };
     const Json none = Json::array();
@@ -179,18 +203,24 @@ Json ResponseWriter::logprobs_of(const std::vector<Generated>& tokens, std::size
     Json result = chat
                       ? Json{{"content", none}}
                       : Json{{"tokens", none}, {"token_logprobs", none}, {"top_logprobs", none}, {"text_offset", none}};
-    for (const Generated& token : tokens) {
-        if (vocabulary_->is_end(token.token)) continue;
-        if (chat) {
-            result["content"].push_back(logprob_json(token, *vocabulary_));
-            continue;
-        }
+    const auto add = [&](const Generated& token, std::size_t bytes) {
+        if (chat) return result["content"].push_back(logprob_json(token, *vocabulary_));
         Json others = Json::object();
         for (const ScoredToken& other : token.alternatives) others.emplace(text_of(other.token), finite(other.score));
+        const bool is_first = std::isnan(token.logprob);
         result["tokens"].push_back(text_of(token.token));
-        result["token_logprobs"].push_back(finite(token.logprob));
-        result["top_logprobs"].push_back(std::move(others));
-        result["text_offset"].push_back(std::exchange(offset, offset + vocabulary_->piece(token.token).size()));
+        result["token_logprobs"].push_back(is_first ? Json() : Json(finite(token.logprob)));
+        result["top_logprobs"].push_back(is_first ? Json() : std::move(others));
+        result["text_offset"].push_back(std::exchange(offset, offset + bytes));
+    };
+    for (const Generated& token : std::span(tokens.prompt).first(echo.empty() ? 0 : tokens.prompt.size())) {
+        // The echo lacks what the tokenizer has put in front of it.
+        std::string_view piece = vocabulary_->piece(token.token);
+        if (offset == 0 && !echo.starts_with(piece)) piece = echo.starts_with(trim_left(piece)) ? trim_left(piece) : "";
+        add(token, piece.size());
+    }
+    for (const Generated& token : tokens.tokens) {
+        if (!vocabulary_->is_end(token.token)) add(token, vocabulary_->piece(token.token).size());
     }
     return result;
 }

@@ -20,6 +20,7 @@ struct ResponseShape {
     std::string model;
     bool include_usage = false;
     bool logprobs = false;
+    bool prompt_logprobs = false;
     bool may_call = false;
     std::vector<std::string> echoes;  // for each choice, the text that it starts with
 };
@@ -39,7 +40,8 @@ private:
     };
 
     std::vector<Json> chat_deltas(const ReplyEvents& events, bool begun) const;
-    Json logprobs_of(const std::vector<Generated>& tokens, std::size_t offset) const;
+    // An echoed prompt comes first. `offset` moves past the tokens.
+    Json logprobs_of(const TokensDelta& tokens, const std::string& echo, std::size_t& offset) const;
     Json envelope(bool chunk, Json choices) const;
 
     ResponseShape shape_;

@@ -111,7 +111,12 @@ void read_options(Fields& fields, GenerationOptions& options) {
     std::erase(options.stop, "");  // what a form sends for a box that was left empty
     options.ignore_eos = fields.flag("ignore_eos").value_or(options.ignore_eos);
     for (const auto& [name, member] : switch_options) options.*member = fields.flag(name).value_or(options.*member);
+    read_adapter(fields, options);
     read_constraint(fields, options.constraint);
+}
+
+void read_adapter(Fields& fields, GenerationOptions& options) {
+    options.adapter = fields.text("adapter").value_or(options.adapter);
 }
 
 void read_thinking(Fields& fields, Thinking& thinking) {

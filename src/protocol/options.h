@@ -11,6 +11,7 @@ namespace surefoot {
 // How to sample, when to stop, and what to enforce. Two constraints at once are an error.
 void read_options(Fields& fields, GenerationOptions& options);
 
+void read_adapter(Fields& fields, GenerationOptions& options);
 void read_thinking(Fields& fields, Thinking& thinking);
 
 // For protocols that have other names for these. `option` is one of number_options().

@@ -8,31 +8,34 @@
 #include "base/json.h"
 #include "base/limits.h"
 #include "protocol/hosted_tools.h"
+#include "protocol/images.h"
 
 namespace surefoot::responses {
 namespace {
 
-// A string or a list of parts, each of which then has a line of its own.
-std::string text_in(Fields& item, const char* name) {
+// A string or a list of parts.
+std::vector<Part> parts_in(Fields& item, const char* name) {
     const Json* content = item.find(name);
-    if (content == nullptr) return {};
-    if (content->is_string()) return content->get<std::string>();
-    if (!content->is_array()) throw item.error(name, "must be a string or an array of text parts");
-    std::string text;
+    if (content == nullptr) throw item.error(name, "is required");
+    if (content->is_string()) return {TextPart{content->get<std::string>()}};
+    if (!content->is_array()) throw item.error(name, "must be a string or an array of parts");
+    std::vector<Part> parts;
     for (Fields& part : item.objects(name, limits::messages)) {
         const std::string type = part.required_text("type");
-        if (!type.ends_with("text") && type != "refusal") {
-            throw part.error("type", fmt::format("is \"{}\", and only text is supported", type),
+        if (type == "input_image") {
+            parts.emplace_back(image_at(part.text("image_url").value_or(""), part.path_of("image_url")));
+        } else if (type.ends_with("text") || type == "refusal") {
+            parts.emplace_back(TextPart{part.required_text(type == "refusal" ? "refusal" : "text")});
+        } else {
+            throw part.error("type", fmt::format("is \"{}\", and only text and images are supported", type),
                              ErrorCode::Unsupported);
         }
-        text.append(text.empty() ? "" : "\n").append(part.required_text(type == "refusal" ? "refusal" : "text"));
     }
-    return text;
+    return parts;
 }
 
-std::string required_text_in(Fields& item, const char* name) {
-    if (item.find(name) == nullptr) throw item.error(name, "is required");
-    return text_in(item, name);
+std::string text_in(Fields& item, const char* name) {
+    return item.find(name) == nullptr ? "" : Message{.parts = parts_in(item, name)}.text();
 }
 
 // Clients send items back with fields of their own, so unknown ones are let through here.
@@ -57,7 +60,8 @@ public:
         if (type == "function_call") return add_call(item, item.required_text("arguments"));
         if (type == "custom_tool_call") return add_call(item, dump_spaced({{input_key, item.required_text("input")}}));
         if (type == "function_call_output" || type == "custom_tool_call_output")
-            return add_own(Role::Tool, ResultPart{item.text("call_id").value_or(""), required_text_in(item, "output")});
+            return messages.push_back(
+                {Role::Tool, as_result(item.text("call_id").value_or(""), parts_in(item, "output"))});
         if (type == "additional_tools") return tools_.add_from(item, unknown_);
         // What a hosted tool did in a conversation that began elsewhere.
         if (type.ends_with("_call") || type == "mcp_list_tools") return openai::leave_out(item, unknown_);
@@ -67,22 +71,22 @@ public:
     Messages messages;
 
 private:
-    void add_own(Role role, Part part) { messages.push_back({.role = role, .parts = {std::move(part)}}); }
-
     // The items of one reply make one message, as the model wrote it.
     void add_to_reply(Part part) {
-        if (messages.empty() || messages.back().role != Role::Assistant)
-            return add_own(Role::Assistant, std::move(part));
+        if (messages.empty() || messages.back().role != Role::Assistant) messages.push_back({Role::Assistant});
         messages.back().parts.push_back(std::move(part));
     }
 
     void add_message(Fields& item) {
         const std::string role = item.required_text("role");
-        TextPart part{required_text_in(item, "content")};
-        if (role == "assistant") return add_to_reply(std::move(part));
+        std::vector<Part> parts = parts_in(item, "content");
+        if (role == "assistant") {
+            for (Part& part : parts) add_to_reply(std::move(part));
+            return;
+        }
         if (role != "user" && role != "system" && role != "developer")
             throw item.error("role", "must be system, developer, user or assistant");
-        add_own(role == "user" ? Role::User : Role::System, std::move(part));
+        messages.push_back({role == "user" ? Role::User : Role::System, std::move(parts)});
     }
 
     void add_reasoning(Fields& item) {

@@ -22,6 +22,7 @@ std::size_t Stored::bytes() const {
     for (const Message& message : input) {
         sum += sizeof(Message) + message.parts.size() * sizeof(Part);
         for (const TextPart* part : message.all<TextPart>()) sum += part->text.size();
+        for (const ImagePart* part : message.all<ImagePart>()) sum += part->bytes->size();
         for (const ReasoningPart* part : message.all<ReasoningPart>()) sum += part->text.size();
         for (const ResultPart* part : message.all<ResultPart>()) sum += part->call_id.size() + part->text.size();
         for (const CallPart* part : message.all<CallPart>())

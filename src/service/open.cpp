@@ -5,7 +5,9 @@
 #include "base/log.h"
 #include "chat/jinja.h"
 #include "engine/disk/identity.h"
+#include "hub/hub.h"
 #include "hub/ollama.h"
+#include "model/projector.h"
 #include "service/embedder.h"
 #include "speculative/warm_start.h"
 
@@ -13,6 +15,12 @@ namespace surefoot {
 
 std::string public_name(const std::string& name, const std::filesystem::path& file) {
     return file == name ? file.filename().string() : name;
+}
+
+std::filesystem::path projector_of(const ServiceOptions& options, const std::filesystem::path& file) {
+    if (!options.projector.empty()) return options.projector;
+    const std::optional<hub::OllamaModel> ollama = hub::find_ollama_model(options.name);
+    return ollama ? ollama->projector : find_projector(file);
 }
 
 OpenedService open_service(ServiceOptions options) {
@@ -41,12 +49,21 @@ OpenedService open_service(ServiceOptions options) {
                                    mention("chat_template"));
     }
     const std::string name = options.alias.empty() ? public_name(options.name, file) : options.alias;
+    Attachments attachments;
+    if (const std::filesystem::path projector = projector_of(options, file); !projector.empty())
+        attachments.lay_out_image = load_projector(model, projector, options.engine.threads, options.projector.empty());
+    for (const AdapterSource& adapter : options.adapters) {
+        options.engine.adapters.push_back(load_adapter(model, adapter.path));
+        attachments.adapters.push_back(adapter.name);
+    }
     auto service = std::make_unique<Service>(load_engine(model, options.engine, weights), name, templates,
-                                             ollama ? ollama->system : "");
+                                             ollama ? ollama->system : "", std::move(attachments));
     return {std::move(service), std::move(model), file};
 }
 
 std::shared_ptr<Embedder> open_embedder(const ServiceOptions& options) {
+    if (!options.adapters.empty() || !options.projector.empty())
+        throw Error(ErrorCode::Unsupported, "only a model that generates text takes an adapter or an image encoder");
     const std::filesystem::path file = options.locate(options.name);
     const EmbeddingOptions chosen{options.model, options.engine.threads, options.engine.context};
     auto model = std::make_unique<EmbeddingModel>(file, chosen, [&](float part) {

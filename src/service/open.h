@@ -9,6 +9,7 @@
 
 #include "engine/load.h"
 #include "model/model.h"
+#include "service/adapters.h"
 #include "service/service.h"
 
 namespace surefoot {
@@ -24,7 +25,9 @@ struct ServiceOptions {
     // Gives the GGUF file for a name, and pulls it if need be.
     std::function<std::string(const std::string& name)> locate;
     std::function<void(const std::filesystem::path& file, float part)> loading;  // as LoadObserver; may be empty
-    std::string alias;  // what clients call it; empty for its public_name()
+    std::string alias;                // what clients call it; empty for its public_name()
+    std::filesystem::path projector;  // empty for the model's own, if it has one
+    std::vector<AdapterSource> adapters;
 };
 
 struct OpenedService {
@@ -35,6 +38,9 @@ struct OpenedService {
 
 // Clients see it, and need not see this machine's folders.
 std::string public_name(const std::string& name, const std::filesystem::path& file);
+
+// The image encoder that the model in `file` gets; empty for none.
+std::filesystem::path projector_of(const ServiceOptions& options, const std::filesystem::path& file);
 
 OpenedService open_service(ServiceOptions options);
 // Of the engine's options it takes the threads and the context.

@@ -36,6 +36,7 @@ struct ModelFacts {
     std::string quantization;
     std::size_t context_length = 0;  // the most tokens of one request
     std::uint64_t memory = 0;        // the bytes that it takes of the budget while it is loaded
+    bool reads_images = false;
 };
 
 // What a model of its kind offers; the rest is null.

@@ -20,11 +20,12 @@ Exchange overflowing_at(const char* path, Start start) {
 
 }  // namespace
 
-Service::Service(std::unique_ptr<Engine> engine, std::string name, const TemplateSources& templates, std::string system)
+Service::Service(std::unique_ptr<Engine> engine, std::string name, const TemplateSources& templates, std::string system,
+                 Attachments attachments)
     : engine_(std::move(engine)),
       name_(std::move(name)),
       system_(std::move(system)),
-      compiler_(engine_->vocabulary(), templates, engine_->context_length()) {}
+      compiler_(engine_->vocabulary(), templates, engine_->context_length(), std::move(attachments)) {}
 
 CompiledRequest Service::compile(const ChatRequest& request) const {
     if (system_.empty() || request.messages.empty() ||

@@ -32,6 +32,11 @@ ModelFacts generation_facts(const std::filesystem::path& file, const ServiceOpti
                      .quantization = footprint.quantization,
                      .context_length = std::min(cells, model->trained_length()),
                      .memory = footprint.most()};
+    std::error_code none;
+    const std::uintmax_t projector_bytes = std::filesystem::file_size(projector_of(options, file), none);
+    facts.reads_images = !none;
+    facts.memory += facts.reads_images ? projector_bytes : 0;
+    for (const AdapterSource& adapter : options.adapters) facts.memory += adapter_bytes(adapter.path);
     if (!options.draft || !engine.speculate) return facts;
     const std::filesystem::path draft_file = options.locate(*options.draft);
     try {

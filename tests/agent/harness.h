@@ -80,7 +80,7 @@ protected:
     Json run(const std::optional<std::string>& task = "Work.") {
         if (!agent_) start();
         cancelled_ = false;
-        return json_of(agent_->run(*service_, task, [this] { return cancelled_.load(); }));
+        return json_of(agent_->run(models_, task, [this] { return cancelled_.load(); }));
     }
 
     Json exported() const {
@@ -112,12 +112,17 @@ protected:
     std::function<agent::Result(const std::string&)> result_;
     std::atomic<bool> cancelled_ = false;
     std::unique_ptr<agent::Agent> agent_;
+    Texts models_asked_;
+    const agent::Models models_ = [this](const std::string& name) {
+        if (models_asked_.empty() || models_asked_.back() != name) models_asked_.push_back(name);
+        return service_;
+    };
 
 private:
     Texts replies_;
     std::size_t next_ = 0;
     std::string reply_;
-    std::unique_ptr<Service> service_;
+    std::shared_ptr<Service> service_;
 };
 
 }  // namespace surefoot::testing

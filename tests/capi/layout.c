@@ -62,7 +62,9 @@ FIELD(surefoot_engine_options, context, 48, 4);
 FIELD(surefoot_engine_options, parallel, 52, 4);
 FIELD(surefoot_engine_options, spare_slots, 56, 4);
 FIELD(surefoot_engine_options, gpu_layers, 60, 4);
-PIN(sizeof(surefoot_engine_options) == 64);
+FIELD(surefoot_engine_options, mmproj, 64, 8);
+FIELD(surefoot_engine_options, adapters, 72, 8);
+PIN(sizeof(surefoot_engine_options) == 80);
 
 FIELD(surefoot_request_options, size, 0, 8);
 FIELD(surefoot_request_options, processor, 8, 8);

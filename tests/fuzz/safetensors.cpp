@@ -70,9 +70,10 @@ void safetensors(std::string_view input) {
         files[name] = with_header_patched(files[name], patches[name]);
     for (const auto& [name, bytes] : files) folder.write(name, bytes);
 
-    const std::filesystem::path path = folder.path() / "model.gguf";
     const hub::Quantization& quantization = hub::find_quantization(fields.text("quantization").value_or("q8_0"));
-    hub::Import(folder.path()).write(path, "tiny", quantization, [](const PullProgress& /*progress*/) {});
+    const auto written =
+        hub::Import(folder.path()).write(folder.path(), "tiny", quantization, [](const PullProgress& /*progress*/) {});
+    const std::filesystem::path path = folder.path() / written.front();
     const auto model = std::make_shared<const Model>(path, ModelOptions{.gpu_layers = 0});
     model->vocabulary()->encode_start("he é\n<think>");
     Context context(model, {.cells = 16, .threads = 1});

@@ -383,8 +383,7 @@ TEST_F(Importing, AnyDamagedHeaderByteGivesAModelOrAnError) {
         damaged[at] = "9-\"[\xFF"[at % 5];
         std::ofstream(folder / "model.safetensors", std::ios::binary) << damaged;
         try {
-            Import(folder).write(scratch_.path() / "out.gguf", "out", find_quantization("q8_0"),
-                                 [](const PullProgress&) {});
+            Import(folder).write(scratch_.path(), "out", find_quantization("q8_0"), [](const PullProgress&) {});
         } catch (const Error&) {
             ++refused;
         }

@@ -17,7 +17,7 @@ namespace {
 
 struct Call {
     const Workspace& workspace;
-    std::chrono::seconds shell_timeout;
+    const BuiltinOptions& options;
     const Json& arguments;
     const Cancelled& cancelled;
 
@@ -66,7 +66,8 @@ constexpr std::array<Builtin, 6> builtins{{
      1, [](const Call& call) { return Result{search_files(call.workspace, call.query(), call.cancelled)}; }},
     {"shell", "Run a shell command and get its output.", R"({"command": {"type": "string"}})", 1,
      [](const Call& call) {
-         return run_shell(call.text("command"), call.workspace.path(), call.shell_timeout, call.cancelled);
+         const ShellPlace place{call.workspace.path(), call.options.copy.empty() ? "" : call.options.workspace};
+         return run_shell(call.text("command"), place, call.options.shell_timeout, call.cancelled);
      }},
 }};
 
@@ -93,13 +94,16 @@ Tool builtin_tool(std::string_view name, const BuiltinOptions& options) {
         throw Error(ErrorCode::InvalidInput, fmt::format("there is no built-in tool \"{}\"; there are {}", name,
                                                          fmt::join(builtin_tool_names(), ", ")));
     }
+    const auto workspace = options.copy.empty() ? std::make_shared<const Workspace>(options.workspace)
+                                                : std::make_shared<const Workspace>(options.copy, options.workspace);
     return {.name = std::string(name),
             .description = builtin->description,
             .parameters = parameters_of(*builtin),
-            .run = [builtin, workspace = std::make_shared<const Workspace>(options.workspace),
-                    timeout = options.shell_timeout](const Json& arguments, const Cancelled& cancelled) {
-                return builtin->run({*workspace, timeout, arguments, cancelled});
-            }};
+            .run =
+                [builtin, workspace, options](const Json& arguments, const Cancelled& cancelled) {
+                    return builtin->run({*workspace, options, arguments, cancelled});
+                },
+            .resolve = [workspace](const std::string& path) { return workspace->resolve(path); }};
 }
 
 }  // namespace surefoot::agent

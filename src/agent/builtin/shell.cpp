@@ -7,6 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "agent/builtin_tools.h"
+#include "base/error.h"
 #include "base/process.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
@@ -50,12 +52,43 @@ private:
 // Models write for bash.
 const char* shell_program() { return access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh"; }
 
+// By bubblewrap. Of the system, the command sees its programs and no secrets, and of the environment nothing.
+Process::Options confined(const std::string& command, const ShellPlace& place) {
+    std::vector<std::string> words{"bwrap", "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"};
+    for (const char* path : {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives",
+                             "/etc/ld.so.cache", "/etc/passwd", "/etc/group", "/etc/localtime"})
+        words.insert(words.end(), {"--ro-bind-try", path, path});
+    words.insert(words.end(),
+                 {"--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp", "--bind", place.folder, place.confined_as,
+                  "--chdir", place.confined_as, "--", shell_program(), "-c", "--", command});
+    return {.command = std::move(words),
+            .environment = {{"PATH", "/usr/local/bin:/usr/bin:/bin"}, {"HOME", "/tmp"}, {"LANG", "C.UTF-8"}},
+            .folder = "/",
+            .merge_errors = true};
+}
+
 }  // namespace
 
-Result run_shell(const std::string& command, const std::filesystem::path& folder, std::chrono::seconds timeout,
+void require_confinement() {
+    Result trial{"it is not installed", true};
+    try {
+        trial = run_shell("true", {"/usr", "/workspace"}, 20s, [] { return false; });
+    } catch (const Error& error) {
+        if (error.code() != ErrorCode::NotFound) trial.text = error.what();
+    }
+    if (!trial.is_error) return;
+    throw Error(ErrorCode::Unsupported,
+                fmt::format("the shell is refused in a sandbox, since bubblewrap (bwrap) cannot confine it here: {}; "
+                            "install it and allow user namespaces, or do without the shell",
+                            trial.text.substr(0, trial.text.find('\n'))));
+}
+
+Result run_shell(const std::string& command, const ShellPlace& place, std::chrono::seconds timeout,
                  const Cancelled& cancelled) {
     if (cancelled()) return {"[Cancelled before it started]", true};
-    Process process({.command = {shell_program(), "-c", "--", command}, .folder = folder, .merge_errors = true});
+    const Process::Options open{
+        .command = {shell_program(), "-c", "--", command}, .folder = place.folder, .merge_errors = true};
+    Process process(place.confined_as.empty() ? open : confined(command, place));
     process.close_input();
     const Stopwatch clock;
     Excerpt excerpt;

@@ -228,6 +228,17 @@ Workspace::Workspace(const fs::path& folder) {
     if (!fs::equivalent(spelling_, path_, error)) spelling_ = path_;
 }
 
+Workspace::Workspace(const fs::path& copy, const fs::path& original) : Workspace(copy) { spelling_ = normal(original); }
+
+std::string Workspace::resolve(const std::string& path) const {
+    try {
+        const std::string resolved = Place(*this, path).path_from_workspace();
+        return resolved.empty() ? "." : resolved;
+    } catch (const Error&) {
+        return path;
+    }
+}
+
 std::string Workspace::read(const std::string& path, std::size_t most) const {
     const Place place(*this, path);
     place.require_file_or_nothing();

@@ -23,8 +23,13 @@ public:
 
     // Throws NotFound unless `folder` is one.
     explicit Workspace(const std::filesystem::path& folder);
+    // A copy, into which the paths below `original` lead.
+    Workspace(const std::filesystem::path& copy, const std::filesystem::path& original);
 
     const std::filesystem::path& path() const { return path_; }
+
+    // Where a path leads, from the top and without links. The path itself if it leads nowhere.
+    std::string resolve(const std::string& path) const;
 
     // The first `most` bytes of a regular file.
     std::string read(const std::string& path, std::size_t most) const;

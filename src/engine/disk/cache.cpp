@@ -24,6 +24,10 @@ Cache::Cache(Context& context, const Options& options, std::string_view weights)
     if (weights.empty()) throw Error(ErrorCode::Internal, "the disk cache needs the identity of the model's weights");
 }
 
+std::string Cache::root(AdapterId adapter) const {
+    return adapter == 0 ? root_ : root_id(root_ + context_.identity_of(adapter));
+}
+
 bool Cache::admit_branch(TokenSpan shared) {
     std::uint64_t point = 0;
     for (const Token token : shared.first(shared.size() / block_tokens * block_tokens))

@@ -29,7 +29,7 @@ public:
     Context& context() const { return context_; }
     bool in_blocks() const { return !context_.shape().needs_checkpoints; }
     const std::filesystem::path& folder() const { return folder_; }
-    const std::string& root() const { return root_; }
+    std::string root(AdapterId adapter) const;
     Writer& writer() { return writer_; }
 
     // Counts a prompt that goes on from `shared` with tokens that were never seen before. False from the point at which

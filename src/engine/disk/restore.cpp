@@ -16,7 +16,10 @@ constexpr std::chrono::milliseconds reading_grace(2);
 }  // namespace
 
 Restore::Restore(Cache& cache, const Prompt& prompt, Slot slot)
-    : cache_(cache), tokens_(TokenSpan(prompt.tokens).first(prompt.size() - 1)), slot_(slot) {
+    : cache_(cache),
+      root_(cache.root(prompt.adapter)),
+      tokens_(TokenSpan(prompt.tokens).first(prompt.size() - 1)),
+      slot_(slot) {
     start_reading(true);
 }
 
@@ -35,7 +38,7 @@ void Restore::start_reading(bool look_up) {
 void Restore::read(bool look_up, std::size_t held) {
     const Folder folder(cache_.folder());
     if (look_up) {
-        found_ = find_stored(folder, cache_.root(), tokens_, cache_.in_blocks());
+        found_ = find_stored(folder, root_, tokens_, cache_.in_blocks());
         if (found_.length() < held + worthwhile_prefix) next_ = found_.chain.size();
     }
     for (std::size_t bytes = 0; next_ < found_.chain.size() && bytes < bytes_between_steps; ++next_) {

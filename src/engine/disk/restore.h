@@ -39,6 +39,7 @@ private:
     bool load(const Piece& piece);
 
     Cache& cache_;
+    std::string root_;
     TokenSpan tokens_;
     Slot slot_;
 

@@ -19,7 +19,7 @@ Store::Store(Cache& cache, const Prompt& prompt, const StoredPrefix& found, Slot
     : cache_(cache),
       tokens_(TokenSpan(prompt.tokens).first(prompt.size() - 1)),
       used_(found.used),
-      parent_(cache.root()) {
+      parent_(cache.root(prompt.adapter)) {
     // The preamble and whatever has come twice are likely to come again. The rest is a guess.
     const std::size_t shared = std::min(std::max({prompt.preamble_length, found.common, common}), tokens_.size());
     const bool with_rest = tokens_.size() < shared + worthwhile_prefix || cache.admit_branch(tokens_.first(shared));
