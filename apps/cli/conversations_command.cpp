@@ -52,7 +52,7 @@ std::string describe(const Json& entry) {
         return fmt::format("compaction: {} tokens to {}\n{}", field("tokens_before"), field("tokens_after"),
                            entry.contains("summary") ? "summary: " + field("summary") + "\n" : "");
     }
-    if (kind == "route") return fmt::format("route: {}, of {}\n", field("choice"), field("among"));
+    if (kind == "route") return fmt::format("route: {}, by {}\n", field("choice"), field("probabilities"));
     if (kind == "review") {
         std::string text = field("passed") == "true" ? "review: passed\n" : "";
         for (const Json& fault : entry.value("faults", Json::array()))

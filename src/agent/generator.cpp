@@ -9,6 +9,7 @@
 #include "agent/repeats.h"
 #include "base/limits.h"
 #include "chat/schema_prompt.h"
+#include "service/score.h"
 
 namespace surefoot::agent {
 namespace {
@@ -103,6 +104,18 @@ std::size_t Generator::count(const Messages& messages) const {
     for (const Message& message : messages) images += message.all<ImagePart>().size();
     if (messages.size() >= limits::messages || images > limits::images) return context();
     return std::min(models_(model_)->prompt_length(request(messages, Wanted::Prose)), 64 * context());
+}
+
+std::vector<double> Generator::probabilities(const Messages& messages, const std::vector<std::string>& choices) const {
+    const ChatRequest asked{.messages = request(messages, Wanted::Prose).messages,
+                            .options = {.adapter = base_.options.adapter}};
+    const auto stop_if_interrupted = [this](std::size_t /*done*/, std::size_t /*total*/) {
+        if (budget_.interrupted()) throw Error(ErrorCode::Busy, "the run was interrupted");
+    };
+    std::vector<double> found;
+    for (const ChoiceScore& score : score_choices(*models_(model_), asked, choices, stop_if_interrupted))
+        found.push_back(score.probability);
+    return found;
 }
 
 Generation Generator::generate(ChatRequest request, const Listener& listener) const {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "agent/budget.h"
 #include "agent/models.h"
@@ -43,6 +44,8 @@ public:
 
     // The tokens are charged to the budget.
     Generation generate(ChatRequest request, const Listener& listener) const;
+    // Of each choice as the reply, among them. It generates nothing. Throws if the budget is interrupted.
+    std::vector<double> probabilities(const Messages& messages, const std::vector<std::string>& choices) const;
 
 private:
     const Models& models_;

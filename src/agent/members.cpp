@@ -25,6 +25,27 @@ std::optional<Review> joint_review(const Store& store, const std::string& id, co
     return joint;
 }
 
+// A small model favours one name or place whatever the task. So each choice's probability p is divided by what it gets
+// for an empty task, q (Zhao et al. 2021, "Calibrate Before Use"): share = p / (q + least_prior), normalized. The floor
+// bounds the correction, which must not overrule a model that is sure.
+std::vector<double> calibrated_shares(const Generator& generator, const std::vector<std::string>& names,
+                                      const std::string& list, const std::string& task) {
+    constexpr double least_prior = 0.01;
+    std::vector<std::string> choices;
+    for (const std::string& name : names) choices.push_back(dump_spaced({{"category", name}}));
+    const auto given = [&](const std::string& request) {
+        const std::string question = fmt::format(
+            "Request: {}\n\nClassify the request into one of these categories, and answer in JSON.\n{}", request, list);
+        return generator.probabilities({Message::of(Role::User, question)}, choices);
+    };
+    const std::vector<double> priors = given("N/A");
+    std::vector<double> shares = given(task);
+    double total = 0;
+    for (std::size_t i = 0; i < shares.size(); ++i) total += shares[i] /= priors[i] + least_prior;
+    for (double& share : shares) share /= total;
+    return shares;
+}
+
 }  // namespace
 
 std::vector<Call> Loop::finished_stages() const {
@@ -76,24 +97,15 @@ std::optional<Outcome> Loop::route(const std::string& task) {
         names.push_back(name);
         list += fmt::format("- {}: {}\n", name, run_.team.delegates.at(name).description);
     }
-    const std::string question = fmt::format(
-        "These are the agents:\n{}\nThis is the task:\n{}\n\nWhich agent is the right one for the task? Answer with "
-        "its name.",
-        list, task);
-    ChatRequest request = generator_.request({Message::of(Role::User, question)}, Wanted::Anything);
-    request.options.constraint = Constraint{ChoiceRule{names}, "route"};
     ++run_.budget.steps;
-    const Generation choice = generator_.generate(std::move(request), {});
-    if (run_.budget.interrupted() || !choice.finished)
-        return run_.budget.exhaustion().value_or(Outcome{Ending::TokenLimit, "the router's choice was cut short"});
-
-    Json decision{{"choice", choice.reply.content}, {"among", names}};
+    const std::vector<double> shares = calibrated_shares(generator_, names, list, task);
+    Json decision{{"choice", names.at(std::ranges::max_element(shares) - shares.begin())}};
+    for (std::size_t i = 0; i < names.size(); ++i) decision["probabilities"][names[i]] = shares[i];
     emit("route", decision, [&](Fields& answer) {
-        decision["choice"] = answer.text("choice").value_or(choice.reply.content);
+        if (const auto other = answer.text("choice")) decision["choice"] = *other;
         if (std::ranges::count(names, decision["choice"].get<std::string>()) == 0)
             throw answer.error("choice", "must be one of " + dump_spaced(names));
     });
-    decision["usage"] = usage_of(choice.timings);
     hand_over(decision["choice"], task, {{"route", decision}});
     return std::nullopt;
 }

@@ -30,20 +30,32 @@ inline std::string note(const std::string& text) { return call("note", R"({"text
 
 class AgentTest : public ::testing::Test {
 protected:
+    AgentTest() {
+        for (const char* name : {"XDG_CONFIG_HOME", "XDG_DATA_HOME"}) setenv(name, home_.path().c_str(), 1);
+    }
+
     // Each new prompt gets the next of `replies`, and the last one for ever. A request for a summary gets "SUMMARY".
     void script(Texts replies, std::size_t context = 4096, const std::string& chat_template = "") {
+        const auto reply_to = [replies = std::move(replies), next = std::size_t{0}](const std::string& prompt) mutable {
+            return contains(prompt, "Summarise") ? "SUMMARY" : replies[std::min(next++, replies.size() - 1)];
+        };
+        respond(reply_to, context, chat_template);
+    }
+
+    void respond(std::function<std::string(const std::string&)> reply_to, std::size_t context = 4096,
+                 const std::string& chat_template = "") {
         service_.reset();
         prompts_.clear();
-        replies_ = std::move(replies);
-        next_ = 0;
+        reply_to_ = std::move(reply_to);
         const auto logits_of = [this](TokenSpan sequence, std::span<float> logits) {
             constexpr std::string_view marker = "<|im_start|>assistant\n";
             const std::string all = chat_vocabulary()->decode(sequence);
             const std::string prompt = all.substr(0, all.rfind(marker));
+            if (contains(prompt, "Request: N/A")) return noise(1)(sequence, logits);  // a router's prior
             if (prompts_.empty() || prompts_.back() != prompt) {
                 prompts_.push_back(prompt);
                 last_tokens_.assign(sequence.begin(), sequence.end());
-                reply_ = contains(prompt, "Summarise") ? "SUMMARY" : replies_[std::min(next_++, replies_.size() - 1)];
+                reply_ = reply_to_(prompt);
             }
             recite(chat_vocabulary(), reply_, std::string(marker))(sequence, logits);
         };
@@ -61,7 +73,7 @@ protected:
         agent_.reset();
         Json given = json(options);
         given["store"] = store_file();
-        if (!given.contains("resume")) given["workspace"] = folder_.path().string();
+        if (!given.contains("resume") && !given.contains("workspace")) given["workspace"] = folder_.path().string();
         agent_ = std::make_unique<agent::Agent>(agent::read_options(given));
         agent_->set_hook([this](const Json& event) {
             events_.push_back(event);
@@ -104,6 +116,7 @@ protected:
     }
 
     ScratchFolder folder_;
+    ScratchFolder home_;
     Texts prompts_;
     Tokens last_tokens_;
     Texts noted_;
@@ -119,8 +132,7 @@ protected:
     };
 
 private:
-    Texts replies_;
-    std::size_t next_ = 0;
+    std::function<std::string(const std::string&)> reply_to_;
     std::string reply_;
     std::shared_ptr<Service> service_;
 };

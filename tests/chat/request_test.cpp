@@ -82,7 +82,7 @@ TEST(Request, AnErrorNamesItsField) {
         {R"({"messages": []})", "messages"},
         {R"({"messages": [3]})", "messages[0]"},
         {R"({"messages": [{"role": "robot", "content": ""}]})", "messages[0].role"},
-        {R"({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]})", "messages[0].content[0].type"},
+        {R"({"messages": [{"role": "user", "content": [{"type": "input_audio"}]}]})", "messages[0].content[0].type"},
         {R"({"response_format": {"type": "xml"}})", "response_format.type"},
         {R"({"response_format": {"type": "json_schema", "schema": {}}})", "response_format.json_schema"},
         {R"({"response_format": {"type": "json_schema", "json_schema": {"schema": {"type": 3}}}})",

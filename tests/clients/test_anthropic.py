@@ -212,8 +212,8 @@ def test_what_cannot_run_here_is_left_out_and_named(server):
     ("fields", "words"),
     [
         ({"messages": []}, "messages must hold"),
-        ({"messages": user([IMAGE])}, 'messages[0].content[0].type is "image"'),
-        ({"messages": user([{"type": "tool_result", "tool_use_id": "a", "content": [IMAGE]}])}, "content[0].type"),
+        ({"messages": user([IMAGE])}, "this model reads only text"),
+        ({"messages": user([{"type": "tool_result", "tool_use_id": "a", "content": [IMAGE]}])}, "reads only text"),
         ({"messages": user([{"type": "document", "source": IMAGE["source"]}])}, "source.type"),
         ({"messages": user([{"type": "tool_use"}])}, "only the assistant"),
         ({"messages": [{"role": "tool", "content": "a"}]}, "messages[0].role"),

@@ -179,7 +179,7 @@ def test_settings_of_the_server_are_ignored_and_named(server):
         (CHAT, {"options": {"temperature": 9}}, "options.temperature"),
         (CHAT, {"think": 3}, "think must be"),
         (CHAT, {"messages": user("word " * 2000)}, "the input length exceeds the context length"),
-        (GENERATE, {"images": ["AA=="]}, "images is not"),
+        (GENERATE, {"images": ["AA=="]}, "reads only text"),
         (GENERATE, {"suffix": "}"}, "suffix is not"),
         (GENERATE, {"template": "{{ .Prompt }}"}, "template is not"),
         (GENERATE, {"context": [1, 2]}, "context is not"),

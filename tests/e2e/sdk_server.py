@@ -1,6 +1,6 @@
 """An MCP server on the official Python SDK.
 
-Usage: sdk_server.py [--http] [--json] [--old] [--tls PEM_FILE]
+Usage: sdk_server.py [--http] [--json] [--old] [--picture] [--tls PEM_FILE]
 
 The SDK speaks both generations of the protocol. With --old, what belongs to the new one never reaches it.
 """
@@ -16,11 +16,13 @@ from typing import Annotated
 import anyio
 import uvicorn
 from mcp.server import MCPServer
-from mcp.server.mcpserver import Context
+from mcp.server.mcpserver import Context, Image
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel, Field
 
-server = MCPServer("sdk-server", log_level="WARNING")
+server = MCPServer(
+    "sdk-server", instructions="Sums are in doubloons." if "--picture" in sys.argv else None, log_level="WARNING"
+)
 
 
 class Weather(BaseModel):
@@ -61,6 +63,14 @@ async def wait(note: str, context: Context) -> str:
         await anyio.sleep_forever()
     finally:
         Path(note).touch()
+
+
+if "--picture" in sys.argv:
+
+    @server.tool()
+    def receipt() -> Image:
+        """Shows the receipt."""
+        return Image(Path(__file__).parent / "reference" / "receipt.png")
 
 
 def keep_probes_from_standard_input():

@@ -77,7 +77,7 @@ def test_a_model_is_found_in_place_by_any_of_ollamas_spellings(run, store, gguf,
 def test_each_part_of_a_model_is_used_or_named(run, surefoot, store, gguf):
     system = "You are a pirate."
     parameters = json.dumps({"temperature": 1.75, "top_k": 30, "stop": ["x"], "num_ctx": 64}).encode()
-    parts = {"template": b"{{ .Prompt }}", "projector": b"GGUF", "messages": b"[]", "license": b"MIT", "novel": b"?"}
+    parts = {"template": b"{{ .Prompt }}", "messages": b"[]", "license": b"MIT", "novel": b"?"}
     create(
         store, f"{LIBRARY}/pirate/latest", model=gguf.read_bytes(), system=system.encode(), params=parameters, **parts
     )
@@ -88,7 +88,7 @@ def test_each_part_of_a_model_is_used_or_named(run, surefoot, store, gguf):
     greedy, notes = answer("pirate")
     assert greedy == answer(gguf, "--system", system)[0] != answer(gguf)[0]
     assert answer("pirate", "--system", "Be brief.")[0] == answer(gguf, "--system", "Be brief.")[0]
-    for part in ("Go template", "projector", "messages", "novel", "stop", "num_ctx", "temperature", "top_k"):
+    for part in ("Go template", "messages", "novel", "stop", "num_ctx", "temperature", "top_k"):
         assert part in notes
     sampled = answer(gguf, "--system", system, "--temperature", 1.75, "--top-k", 30)[0]
     assert answer("pirate", "--publisher-sampling")[0] == sampled != greedy

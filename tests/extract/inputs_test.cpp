@@ -75,13 +75,13 @@ TEST_F(Reading, AFolderGivesItsFilesByNameEachOnceAndNeverTheOutput) {
 }
 
 TEST_F(Reading, WhatCannotBeReadIsADocumentWithAnError) {
-    folder.write("a.png", "\x89PNG\r\n\x1A\n\0\0\0\rIHDR"s);
+    folder.write("a.zip", "PK\3\4\x14\0\0\0"s);
     folder.write("b.txt", "one\ncaf\xE9");
     std::filesystem::create_symlink("nowhere", folder.path() / "c");
     ASSERT_EQ(mkfifo((folder.path() / "d").c_str(), 0600), 0);
     folder.write("e.txt", "\xEF\xBB\xBFgood\r\n");
     EXPECT_THAT(read({"."}),
-                ElementsAre(StartsWith("a.png! unsupported: a.png is a binary file"),
+                ElementsAre(StartsWith("a.zip! unsupported: a.zip is a binary file"),
                             AllOf(HasSubstr("line 2, column 4"), HasSubstr("give encoding")),
                             StartsWith("c! not_found"), "d! unsupported: d is not a regular file", "e.txt: good\n"));
     EXPECT_THAT(read({"b.txt"}, {.encoding = "windows-1252"}), ElementsAre("b.txt: one\ncafé"));

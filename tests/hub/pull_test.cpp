@@ -81,6 +81,13 @@ protected:
     Store store_{settings_.store};
 };
 
+TEST_F(Pulling, TheImageEncoderComesAlongAndIsFoundBesideItsModel) {
+    hub_.behaviour().files["mmproj-m-F16.gguf"] = gguf_bytes(3);
+    const fs::path file = pull();
+    EXPECT_EQ(contents(file), gguf_bytes(1));
+    EXPECT_EQ(contents(find_projector(file)), gguf_bytes(3));
+}
+
 TEST(Checksums, MatchSha256sumAndGitHashObject) {
     Checksum large = Checksum::sha256();
     Checksum small = Checksum::git_blob(3);

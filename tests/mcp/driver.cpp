@@ -26,7 +26,7 @@ Json respond(surefoot::mcp::Client& client, const Json& request) {
     }
     const surefoot::Stopwatch watch;
     const auto cancelled = [&] { return watch.ms() > request.value("cancelAfterMs", 1e9); };
-    const auto [text, is_error] = client.call(request.at("name"), request.at("arguments"), cancelled);
+    const auto [text, is_error, images] = client.call(request.at("name"), request.at("arguments"), cancelled);
     return {{"text", text}, {"isError", is_error}};
 }
 

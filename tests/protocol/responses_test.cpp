@@ -231,7 +231,7 @@ TEST(Responses, AnErrorNamesItsField) {
         {R"({"input": 3})", "input"},
         {R"({"input": [{"role": "tool", "content": ""}]})", "input[0].role"},
         {R"({"input": [{"role": "user"}]})", "input[0].content"},
-        {R"({"input": [{"role": "user", "content": [{"type": "input_image"}]}]})", "input[0].content[0].type"},
+        {R"({"input": [{"role": "user", "content": [{"type": "input_audio"}]}]})", "input[0].content[0].type"},
         {R"({"input": [{"type": "compaction"}]})", "input[0].type"},
         {R"({"input": [{"id": "msg_1"}]})", "input[0].id"},
         {R"({"max_output_tokens": 0})", "max_output_tokens"},

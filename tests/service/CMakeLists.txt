@@ -1,1 +1,1 @@
-surefoot_test(service SOURCES pool_test.cpp turns_test.cpp LINK surefoot_service)
+surefoot_test(service SOURCES images_test.cpp pool_test.cpp turns_test.cpp LINK surefoot_service)
