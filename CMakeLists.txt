@@ -9,6 +9,7 @@ cmake_dependent_option(SUREFOOT_PORTABLE "Run on any x86-64 CPU, and not only on
     "LINUX;CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64" OFF)
 # A wheel, which scikit-build-core builds, holds only the library.
 cmake_dependent_option(SUREFOOT_PROGRAM "Build the program, and not only the library" ON "NOT SKBUILD" OFF)
+cmake_dependent_option(SUREFOOT_PAGE "Build the server's page, which takes Node.js" ON SUREFOOT_PROGRAM OFF)
 cmake_dependent_option(SUREFOOT_TESTS "Build the tests" ON SUREFOOT_PROGRAM OFF)
 cmake_dependent_option(SUREFOOT_BENCHMARKS "Build the microbenchmarks" ON SUREFOOT_PROGRAM OFF)
 option(SUREFOOT_WERROR "Treat compiler warnings as errors" OFF)
@@ -22,6 +23,9 @@ endif()
 include(cmake/requirements.cmake)
 include(cmake/toolchain.cmake)
 include(cmake/deps.cmake)
+if(SUREFOOT_PAGE)
+    include(cmake/node.cmake)
+endif()
 
 # Each folder may include only the folders before it.
 set(SUREFOOT_FOLDERS base kernels model hub sampling constraint speculative engine chat service extract protocol mcp

@@ -18,7 +18,7 @@ all: configure
 demo: all
 	$(BUILD)/surefoot extract $(DEMO_MODEL) examples/invoices --schema examples/invoice.schema.json --stats
 
-test: TOOLS = $(if $(wildcard /etc/debian_version),fish zsh)
+test: TOOLS = $(if $(wildcard /etc/debian_version),chromium fish zsh)
 test: configure
 	scripts/python_env.sh $(VENV)
 	scripts/node_env.sh >/dev/null

@@ -40,6 +40,13 @@ foreach(crate IN LISTS crates)
     surefoot_licence(${crate} ${files} ${also})
 endforeach()
 
+if(SUREFOOT_PAGE)
+    foreach(package preact @preact/signals @preact/signals-core eventsource-parser idb-keyval lossless-json marked papaparse)
+        file(GLOB files ${SUREFOOT_WEB_MODULES}/${package}/LICEN?E*)
+        surefoot_licence(${package} ${files})
+    endforeach()
+endif()
+
 foreach(name CLI11 fmt yaml-cpp edit bsd md tinfo)
     string(TOLOWER lib${name} package)
     file(GLOB files /usr/share/doc/${package}[0-9]*/copyright /usr/share/doc/${package}-dev/copyright

@@ -1,16 +1,18 @@
 #!/usr/bin/env bash
-# Installs the pinned npm packages of the tests in the user's cache, unless they are there, and prints their folder.
+# Usage: node_env.sh [PROJECT]
+# Installs the pinned npm packages of the tests, or of `web`, in the user's cache, unless they are there, and prints
+# their folder.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-if ! command -v npm >/dev/null; then scripts/setup.sh nodejs npm >&2; fi
-pins=$(cksum <tests/node/package-lock.json)
+project=${1:-tests/node}
+pins=$(cksum <"$project/package-lock.json")
 folder=${XDG_CACHE_HOME:-$HOME/.cache}/surefoot-build/node-${pins%% *}
 
 if [ ! -e "$folder/installed" ]; then
-    echo "Installing the npm packages for the tests in $folder" >&2
+    echo "Installing the npm packages of $project in $folder" >&2
     mkdir -p "$folder"
-    cp tests/node/package.json tests/node/package-lock.json "$folder"
+    cp "$project/package.json" "$project/package-lock.json" "$folder"
     (cd "$folder" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >&2)
     touch "$folder/installed"
 fi

@@ -54,6 +54,7 @@ find_missing() {
     need libyaml-cpp-dev "yaml-cpp" pkg-config --exists yaml-cpp
     need poppler-utils "pdftotext, from poppler" command -v pdftotext
     [ "$(uname)" != Linux ] || need bubblewrap "bwrap, from bubblewrap" command -v bwrap
+    need "nodejs npm" "Node.js 18 or later, with npm" at_least 9.0 npm
     need libgmock-dev "GoogleTest with GoogleMock" pkg-config --exists gmock
     need libbenchmark-dev "Google Benchmark" pkg-config --exists benchmark
     need python3-venv "Python 3.11 or later, with venv" python3 -c 'import ensurepip, tomllib'

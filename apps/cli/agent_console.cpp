@@ -34,6 +34,38 @@ std::optional<std::string> read_line(const std::function<bool()>& stopped) {
     return std::nullopt;
 }
 
+std::string value_in_words(const Json& value) {
+    return value.is_string() ? value.get<std::string>() : dump_spaced(value);
+}
+
+// A person gets the values, and a log gets them as JSON.
+std::string call_in_brief(const Json& event) {
+    const Json& arguments = event.at("arguments");
+    std::string text = event.at("name");
+    if (isatty(STDERR_FILENO) == 0) return text + " " + dump_spaced(arguments);
+    for (const auto& [key, value] : arguments.items())
+        text += arguments.size() == 1 ? " " + value_in_words(value)
+                                      : fmt::format(" {}={}", key, one_line(value_in_words(value), 40));
+    return text;
+}
+
+// Nobody is asked to allow what they have not seen in full. Every line has a margin, so none can pass for ours.
+std::string details_of(const Json& event) {
+    const Json& arguments = event.at("arguments");
+    if (event.contains("diff")) {
+        return fmt::format("  {}\n{}", one_line(arguments.at("path").get<std::string>(), std::string::npos),
+                           coloured_diff(event.at("diff").get<std::string>(), STDERR_FILENO));
+    }
+    std::string text;
+    for (const auto& [key, value] : arguments.items()) {
+        std::string margin = key == "command" ? "  $ " : fmt::format("  {}: ", one_line(key, line_width));
+        const std::string whole = printable(value_in_words(value));
+        for (const std::string_view line : split(whole, '\n'))
+            text += fmt::format("{}{}\n", std::exchange(margin, "  | "), line);
+    }
+    return text;
+}
+
 }  // namespace
 
 bool can_ask() { return isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0; }
@@ -61,8 +93,7 @@ Json AgentConsole::on_event(const Json& event) {
         if (!event.at("calls").empty() && !content.empty() && streamed_.empty())
             note(event, one_line(content, line_width));
     } else if (kind == "before_tool") {
-        const std::string name = event.at("name");
-        note(event, "> " + one_line(name + " " + dump_spaced(event.at("arguments")), line_width));
+        note(event, "> " + one_line(call_in_brief(event), line_width));
     } else if (kind == "after_tool") {
         show_result(event);
     } else if (kind == "route") {
@@ -90,17 +121,11 @@ void AgentConsole::show_result(const Json& event) {
         return;
     }
     note(event, fmt::format("< {}: {}", status, result));
-    if (status == "denied" && !can_ask() && contains(result, "not allowed")) {
-        note(event, fmt::format("there is no terminal to ask on; `--allow {}` permits it, unless --deny covers it",
-                                event.at("name").get<std::string>()));
-    }
 }
 
 Json AgentConsole::ask(const Json& event) {
     const std::string name = event.at("name");
-    const std::string call = name + " " + dump_spaced(event.at("arguments"));
-    // Nobody is asked to allow what they have not seen in full.
-    if (characters_in(call) > line_width) note(event, printable(call));
+    print_note(details_of(event));
     if (event.at("may_have_run") == true) note(event, "This call was interrupted before, and may already have run.");
     // What was typed before the call was shown is no answer to it.
     tcflush(STDIN_FILENO, TCIFLUSH);

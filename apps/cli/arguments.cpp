@@ -16,6 +16,7 @@
 #include "cli/console.h"
 #include "cli/conversations_command.h"
 #include "cli/defaults.h"
+#include "cli/help_formatter.h"
 #include "cli/hub_commands.h"
 #include "cli/permissions_command.h"
 #include "cli/publisher_sampling.h"
@@ -77,6 +78,7 @@ class CommandLine {
 public:
     CommandLine() {
         app_.set_version_flag("--version", [] { return "surefoot " SUREFOOT_VERSION "\n" + describe_backend(); });
+        app_.formatter(std::make_shared<HelpFormatter>());
         app_.require_subcommand(0, 1);
         app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
         for (const NumberFlag& number : number_flags) request_.numbers.push_back({number.flag, number.field});
@@ -111,7 +113,11 @@ public:
             app_.parse(count, arguments);
         } catch (const CLI::ParseError& error) {
             if (error.get_exit_code() == 0) return app_.exit(error);
-            throw Error(ErrorCode::InvalidInput, std::string(error.what()) + "; see --help");
+            const bool lacks_model =
+                std::string_view(error.what()) == "MODEL is required" && !app_.got_subcommand("models");
+            throw Error(ErrorCode::InvalidInput,
+                        std::string(error.what()) + "; " +
+                            (lacks_model ? suggest_model(app_.get_subcommands().front()->get_name()) : "see --help"));
         }
         if (!action_) {
             print_note(app_.help());
@@ -347,10 +353,15 @@ private:
             ->needs(batch);
     }
 
+    void add_history_flag(CLI::App& command) {
+        command.add_flag("--no-history", request_.no_history, "Do not keep what is typed for later sessions");
+    }
+
     void add_chat() {
         CLI::App& command = add_command(app_, "chat", "Talk with a model", [this] { return chat(model_, request_); });
         add_generation_flags(command);
         add_request_flags(command);
+        add_history_flag(command);
     }
 
     void add_score() {
@@ -384,8 +395,10 @@ private:
                        "Switch on read_file, write_file, edit_file, list_files, search_files or shell")
                   ->type_name("NAME")
                   ->delimiter(','),
-              command.add_option("--workspace", agent_.workspace, "Where those work (.)")->type_name("FOLDER"),
-              command.add_flag("--sandbox", agent_.sandbox, "They work on a copy, and you get a diff to accept"),
+              command.add_option("--workspace", agent_.workspace, "Where the built-in tools work (.)")
+                  ->type_name("FOLDER"),
+              command.add_flag("--sandbox", agent_.sandbox,
+                               "Work on a copy of the workspace, and get a diff to accept"),
               add_list(command, "--allow", agent_.allow,
                        "These run without asking, as in 'shell(git status*)'; repeatable")
                   ->type_name("PATTERN"),
@@ -419,6 +432,7 @@ private:
             ->type_name("TEXT");
         add_agent_flags(command);
         add_reply_flags(command);
+        add_history_flag(command);
     }
 
     void add_mcp() {
@@ -518,6 +532,7 @@ private:
             ->check(CLI::Range(1, most_parallel));
         add_memory_flag(command, serve_.memory);
         command.add_option("--api-key", serve_.server.api_key, "Require this key")->check(not_empty);
+        command.add_flag("--no-ui", serve_.no_page, "Do not serve the page at /");
         command.add_flag("--strict-fields", serve_.server.strict_fields, "Refuse a request with any unknown field");
     }
 

@@ -49,7 +49,7 @@ void announce_changes(const agent::Changes& changes, const std::string& conversa
         print_note("nothing was changed in the sandbox\n");
         return;
     }
-    print_note(printable(agent::clip(joined_diff(changes), announced_bytes)));
+    print_note(coloured_diff(agent::clip(joined_diff(changes), announced_bytes), STDERR_FILENO));
     note_conflicts(changes);
     print_note(
         fmt::format("{} changed in the sandbox; `surefoot changes accept {}` applies that, and `discard` drops it\n",
@@ -80,7 +80,9 @@ int list_changes(bool json) {
 int show_changes(const std::string& id, bool json) {
     const agent::Changes changes = agent::Sandbox(sandbox_named(id)).changes();
     const std::string diff = joined_diff(changes);
-    print_result(json ? dump_compact(json_of(changes)) + "\n" : isatty(STDOUT_FILENO) != 0 ? printable(diff) : diff);
+    print_result(json                         ? dump_compact(json_of(changes)) + "\n"
+                 : isatty(STDOUT_FILENO) != 0 ? coloured_diff(diff, STDOUT_FILENO)
+                                              : diff);
     if (!json) note_conflicts(changes);
     return exit_success;
 }

@@ -1,9 +1,7 @@
 // `surefoot chat MODEL`
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
-#include "base/folders.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -11,6 +9,7 @@
 #include "cli/interrupts.h"
 #include "cli/line_editor.h"
 #include "cli/session.h"
+#include "cli/slash_commands.h"
 
 namespace surefoot::cli {
 namespace {
@@ -42,76 +41,91 @@ Exchange start_turn(Service& service, ChatRequest& request) {
     }
 }
 
-// A terminal quotes the path of a file that is dropped on it, or escapes its spaces.
-std::string path_in(std::string_view typed) {
-    typed = trim(typed);
-    if (typed.empty()) throw Error(ErrorCode::InvalidInput, "/image needs a file");
-    const bool quoted = typed.size() > 1 && contains("'\"", typed.substr(0, 1)) && typed.back() == typed.front();
-    std::string path(quoted ? typed.substr(1, typed.size() - 2) : typed);
-    for (std::size_t at = 0; !quoted && (at = path.find("\\ ", at)) != std::string::npos;) path.erase(at, 1);
-    return with_home(path);
-}
+class Chat {
+public:
+    Chat(const ModelFlags& model, const RequestFlags& request)
+        : flags_(request),
+          talk_(interactive_request_of(request)),
+          service_(open_service(model, 0)),
+          editor_(!request.no_history) {}
 
-// Adds the image to those for the next message. False, and the reason is shown, if the model cannot be given it.
-bool attach(const Service& service, std::string_view typed, Message& pending) {
-    try {
-        const Message alone = user_message({path_in(typed)}, ".");
-        service.prompt_length({.messages = {alone}});
-        pending.parts.push_back(alone.parts.front());
-        return true;
-    } catch (const Error& error) {
-        print_note(std::string("error: ") + error.worded(flag_wording()).what() + "\n");
-        return false;
+    int converse() {
+        const SlashCommands commands(
+            {[this] { return has_system() ? talk_.messages.front().text() : ""; },
+             [this](const std::string& text) { set_system(text); },
+             [this] { return Messages(first_turn(), talk_.messages.end()); }, [this] { return stats_; }},
+            {{"/image", "FILE", "Add a picture to the next message",
+              [this](const std::string& file) { attach(typed_path(file)); }},
+             {"/reset", "", "Start afresh", [this](const std::string& /*none*/) { reset(); }}},
+            editor_.is_terminal());
+        if (editor_.is_terminal()) print_note("/help lists the commands. Ctrl-C stops a reply, and Ctrl-D leaves.\n");
+        for (;;) {
+            catch_interrupts(!editor_.is_terminal());
+            const std::optional<std::string> line = editor_.read();
+            if (!line || *line == "/exit") return editor_.is_terminal() ? exit_success : status_;
+            catch_interrupts(true);
+            bool is_message = false;
+            try {
+                is_message = !trim(*line).empty() && !commands.run(*line);
+                if (is_message) answer(*line);
+            } catch (const Error& error) {
+                // These belong to one turn. Anything else would fail in every turn, and a script relies on its
+                // commands.
+                const bool is_passing =
+                    error.code() == ErrorCode::ContextOverflow || error.code() == ErrorCode::InvalidAnswer;
+                if (is_message ? !is_passing : !editor_.is_terminal()) throw;
+                print_note("error: " + printable(error.worded(flag_wording()).what()) + "\n");
+                status_ = exit_error;
+            }
+        }
     }
-}
+
+private:
+    bool has_system() const { return !talk_.messages.empty() && talk_.messages.front().role == Role::System; }
+    Messages::iterator first_turn() { return talk_.messages.begin() + (has_system() ? 1 : 0); }
+
+    void set_system(const std::string& text) {
+        talk_.messages.insert(talk_.messages.erase(talk_.messages.begin(), first_turn()),
+                              Message::of(Role::System, text));
+    }
+
+    void reset() {
+        talk_.messages.erase(first_turn(), talk_.messages.end());
+        pending_ = {};
+    }
+
+    // An image that the model cannot be given is refused now, and not with the message.
+    void attach(const std::string& file) {
+        const Message alone = user_message({file}, ".");
+        service_->prompt_length({.messages = {alone}});
+        pending_.parts.push_back(alone.parts.front());
+    }
+
+    void answer(const std::string& text) {
+        ChatRequest next = talk_;
+        next.messages.push_back(std::exchange(pending_, {}));
+        next.messages.back().parts.emplace_back(TextPart{text});
+        Exchange exchange = start_turn(*service_, next);
+        show_answer(exchange, service_->engine(), flags_);
+        const Reply::Choice& reply = exchange.reply().first();
+        next.messages.push_back(Message::of(Role::Assistant, reply.text));
+        talk_ = std::move(next);
+        stats_ = describe(exchange.reply().timings(), service_->engine());
+        if (exchange.constrained() && reply.finished && reply.finished->reason == Finish::Length)
+            status_ = std::max(status_, exit_negative);
+    }
+
+    const RequestFlags& flags_;
+    ChatRequest talk_;
+    std::unique_ptr<Service> service_;
+    LineEditor editor_;
+    Message pending_;  // the images for the next message
+    std::string stats_;
+    int status_ = exit_success;
+};
 
 }  // namespace
 
-int chat(const ModelFlags& model, const RequestFlags& request) {
-    const ChatRequest fresh = interactive_request_of(request);
-    const std::unique_ptr<Service> service = open_service(model, 0);
-    LineEditor editor;
-    if (editor.is_terminal()) print_note("Ctrl-C stops a reply, /reset starts afresh, and /exit or Ctrl-D leaves.\n");
-    if (editor.is_terminal() && service->reads_images())
-        print_note("/image FILE adds a picture to your next message.\n");
-
-    int status = exit_success;
-    Message pending;
-    for (ChatRequest talk = fresh;;) {
-        catch_interrupts(!editor.is_terminal());
-        const std::optional<std::string> line = editor.read();
-        if (!line || *line == "/exit") return status;
-        if (*line == "/image" || line->starts_with("/image ")) {
-            if (!attach(*service, line->substr(std::strlen("/image")), pending) && !editor.is_terminal())
-                return exit_error;
-            continue;
-        }
-        if (*line == "/reset") {
-            talk = fresh;
-            pending = {};
-        }
-        if (*line == "/reset" || trim_left(*line).empty()) continue;
-
-        catch_interrupts(true);
-        ChatRequest next = talk;
-        next.messages.push_back(std::exchange(pending, {}));
-        next.messages.back().parts.emplace_back(TextPart{*line});
-        try {
-            Exchange exchange = start_turn(*service, next);
-            show_answer(exchange, service->engine(), request);
-            const Reply::Choice& answer = exchange.reply().first();
-            next.messages.push_back(Message::of(Role::Assistant, answer.text));
-            talk = std::move(next);
-            const bool incomplete =
-                exchange.constrained() && answer.finished && answer.finished->reason == Finish::Length;
-            if (incomplete && !editor.is_terminal()) status = std::max(status, exit_negative);
-        } catch (const Error& error) {
-            // These belong to one turn. Anything else would fail in every turn.
-            if (error.code() != ErrorCode::ContextOverflow && error.code() != ErrorCode::InvalidAnswer) throw;
-            print_note(std::string("error: ") + error.worded(flag_wording()).what() + "\n");
-            if (!editor.is_terminal()) status = exit_error;
-        }
-    }
-}
+int chat(const ModelFlags& model, const RequestFlags& request) { return Chat(model, request).converse(); }
 
 }  // namespace surefoot::cli

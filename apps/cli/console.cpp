@@ -1,5 +1,8 @@
 #include "cli/console.h"
 
+#include <unistd.h>
+
+#include <cctype>
 #include <cerrno>
 #include <cstdint>
 #include <cstdio>
@@ -8,9 +11,11 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/folders.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "cli/progress_bar.h"
 
 namespace surefoot::cli {
 
@@ -22,6 +27,7 @@ void print_result(std::string_view text) {
 }
 
 void print_note(std::string_view text) {
+    clear_progress();
     if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
@@ -46,6 +52,30 @@ std::string one_line(std::string_view text, std::size_t characters) {
         line += byte == '\n' || byte == '\r' || byte == '\t' ? ' ' : byte;
     }
     return printable(line);
+}
+
+std::string coloured_diff(std::string_view diff, int descriptor) {
+    std::string safe = printable(diff);
+    if (isatty(descriptor) == 0 || !first_of({"NO_COLOR"}).empty() || first_of({"TERM"}) == "dumb") return safe;
+    std::string shown;
+    for (const std::string_view line : split(safe, '\n')) {
+        if (line.empty()) continue;
+        const int style = line.starts_with("diff ") ? 1
+                          : line[0] == '+'          ? 32
+                          : line[0] == '-'          ? 31
+                          : line[0] == '@'          ? 36
+                                                    : 0;
+        shown += style == 0 ? fmt::format("{}\n", line) : fmt::format("\x1b[{}m{}\x1b[0m\n", style, line);
+    }
+    return shown;
+}
+
+std::string shell_word(std::string_view text) {
+    const auto is_plain = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_' || byte == '-'; };
+    if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+    std::string word = "'";
+    for (const char byte : text) word += byte == '\'' ? R"('\'')" : std::string(1, byte);
+    return word + "'";
 }
 
 const Wording& flag_wording() {

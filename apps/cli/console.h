@@ -18,6 +18,11 @@ std::string printable(std::string_view text);
 // The same on one line of at most `characters`, and then an ellipsis.
 std::string one_line(std::string_view text, std::size_t characters);
 
+// Printable, and in colour if the descriptor is a terminal that wants it.
+std::string coloured_diff(std::string_view diff, int descriptor);
+// Quoted if a shell would need that.
+std::string shell_word(std::string_view text);
+
 // The flags for the engine's settings, which an error or a warning may mention.
 const Wording& flag_wording();
 

@@ -12,6 +12,7 @@
 #include "base/stopwatch.h"
 #include "base/utf8.h"
 #include "cli/console.h"
+#include "cli/progress_bar.h"
 
 namespace surefoot::cli {
 namespace {
@@ -112,6 +113,7 @@ void show_answer(Exchange& exchange, const Engine& engine, const RequestFlags& f
     };
     const Reply::Choice& answer = exchange.reply().first();
     try {
+        exchange.await_prefill(show_prefill);
         while (const std::optional<ReplyEvents> events = exchange.next()) std::ranges::for_each(*events, show);
     } catch (const Error&) {
         if (!answer.text.empty()) print_note("\n");

@@ -62,6 +62,7 @@ struct RequestFlags {
     std::vector<std::string> images;
     bool stats = false;
     bool trace = false;
+    bool no_history = false;
 
     bool wants_json() const { return schema || json; }
 };

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <mutex>
+#include <optional>
 
 #include <fmt/core.h>
 
@@ -23,6 +25,9 @@ std::size_t terminal_width() {
     winsize size = {};
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
+
+std::mutex shared_mutex;
+std::optional<ProgressBar> shared_bar;
 
 }  // namespace
 
@@ -76,6 +81,18 @@ std::string ProgressBar::figures(const PullProgress& progress, Clock::time_point
         text += fmt::format(", {:.0f} s left", static_cast<double>(progress.total - progress.done) / rate);
     }
     return text;
+}
+
+void show_progress(const char* action, const std::string& subject, std::uint64_t done, std::uint64_t total) {
+    if (done >= total) return clear_progress();
+    const std::scoped_lock lock(shared_mutex);
+    if (!shared_bar) shared_bar.emplace(ProgressBar::Unit::Percent);
+    shared_bar->show({action, subject, 100 * done / total, 100});
+}
+
+void clear_progress() {
+    const std::scoped_lock lock(shared_mutex);
+    shared_bar.reset();
 }
 
 }  // namespace surefoot::cli

@@ -36,4 +36,10 @@ private:
     Clock::time_point last_drawn_;
 };
 
+// Of a task that ends when `done` is `total`. They show nothing unless standard error is a terminal.
+void show_progress(const char* action, const std::string& subject, std::uint64_t done, std::uint64_t total);
+inline void show_prefill(std::size_t done, std::size_t total) { show_progress("reading the prompt", "", done, total); }
+// Takes their bar off the screen, so that a message starts on a clean line. Any thread may call these three.
+void clear_progress();
+
 }  // namespace surefoot::cli

@@ -14,11 +14,13 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/hub_commands.h"
+#include "cli/manual.h"
 #include "cli/publisher_sampling.h"
 #include "cli/session.h"
 #include "hub/file.h"
 #include "hub/hub.h"
 #include "server/gate.h"
+#include "server/page.h"
 #include "server/server.h"
 #include "service/source.h"
 
@@ -124,7 +126,8 @@ Catalogue catalogue_of(const std::vector<std::string>& typed, const Configuratio
         }
     }
     if (catalogue.sources.empty())
-        throw Error(ErrorCode::InvalidInput, "serve needs a MODEL, or aliases in the configuration; see --help");
+        throw Error(ErrorCode::InvalidInput,
+                    "serve needs a MODEL, or aliases in the configuration; " + suggest_model("serve"));
     return catalogue;
 }
 
@@ -145,6 +148,7 @@ void report_problems(const Pool& pool, std::size_t required) {
 int serve(ServeFlags flags, const Configuration& configuration, const ServedModels& served) {
     PoolOptions pool_options;
     if (flags.memory) pool_options.memory = size_of("--memory", *flags.memory);
+    flags.server.page = !flags.no_page && !server::page_files().empty();
     flags.server.wording = flag_wording();
     const server::ServerOptions& options = flags.server;
     std::optional<Pool> pool;
@@ -167,6 +171,7 @@ int serve(ServeFlags flags, const Configuration& configuration, const ServedMode
         server.drain();
     });
     print_note(fmt::format("listening on {}\n", server.url()));
+    if (options.page) print_note("open that address in a browser to extract, chat and see the status\n");
     try {
         server.run(*pool, std::move(catalogue.defaults));
     } catch (...) {

@@ -16,6 +16,7 @@ namespace surefoot::cli {
 struct ServeFlags {
     std::vector<std::string> models;  // as typed, so some are aliases
     std::optional<std::string> memory;
+    bool no_page = false;
     server::ServerOptions server;
 };
 

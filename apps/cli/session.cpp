@@ -16,7 +16,9 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "cli/console.h"
 #include "cli/hub_commands.h"
+#include "cli/progress_bar.h"
 #include "constraint/schema_file.h"
 #include "engine/disk/folder.h"
 
@@ -56,6 +58,11 @@ ServiceOptions service_options_of(const ModelFlags& flags) {
                    .draft_anyway = flags.draft_anyway,
                    .cache_type = flags.cache_type == "q8_0" ? CacheType::Q8_0 : CacheType::F16},
         .locate = locate_model,
+        .loading =
+            [](const std::filesystem::path& file, float part) {
+                show_progress("loading", printable(file.filename().string()), static_cast<std::uint64_t>(100 * part),
+                              100);
+            },
         .projector = with_home(flags.projector.value_or("")),
         .adapters = adapter_sources(flags.adapters)};
     if (flags.cache_dir) {

@@ -21,6 +21,8 @@ Json listed_model(const Call& call, const ModelStatus& model) {
     const Json context = model.facts ? Json(model.facts->context_length) : Json();
     Json json = {{"id", model.name},       {"object", "model"},        {"created", started},
                  {"owned_by", "surefoot"}, {"max_model_len", context}, {"loaded", model.loaded}};
+    json.update({{"kind", model.facts ? Json(name_of(model.facts->kind)) : Json()},
+                 {"reads_images", model.facts && model.facts->reads_images}});
     if (is_from_anthropic_client(call)) {
         json.update({{"type", "model"},
                      {"display_name", model.name},

@@ -30,6 +30,7 @@ struct ServerOptions {
     int port = 8080;             // zero picks a free one
     std::string api_key;         // empty for none
     bool strict_fields = false;  // every unknown field is refused
+    bool page = true;            // is served at /
     Wording wording;             // of the server's own settings, in errors
     HttpLimits limits;
     std::chrono::milliseconds keep_alive = std::chrono::seconds(2);  // the longest silence in a stream

@@ -28,6 +28,7 @@ Json ollama_error(int status, const Error& error);
 Json openai_error(int status, const Error& error);
 std::vector<Route> anthropic_routes();
 std::vector<Route> embedding_routes();
+std::vector<Route> extraction_routes();
 std::vector<Route> model_routes();
 std::vector<Route> ollama_routes();
 std::vector<Route> openai_routes();

@@ -16,6 +16,7 @@
 #include "server/gate.h"
 #include "server/listener.h"
 #include "server/metrics.h"
+#include "server/page.h"
 #include "server/routes.h"
 
 namespace surefoot::server {
@@ -59,6 +60,7 @@ public:
         for (const auto list : {
                  anthropic_routes,
                  embedding_routes,
+                 extraction_routes,
                  model_routes,
                  ollama_routes,
                  openai_routes,
@@ -147,6 +149,9 @@ private:
         }
         if (request.path == "/health" && method_of(request) == "GET")
             return draining_ ? json_response({{"status", "draining"}}, 503) : json_response({{"status", "ok"}});
+        if (site_.options.page && method_of(request) == "GET") {
+            if (std::optional<HttpResponse> file = page_response(request)) return file;
+        }
         if (!site_.options.api_key.empty() && !has_key(request, site_.options.api_key)) {
             return error_response(
                 request, 401,

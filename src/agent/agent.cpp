@@ -151,6 +151,15 @@ void Agent::restore() {
 void Agent::add_tool(Tool tool) { toolbox_.add(std::move(tool), true); }
 void Agent::set_hook(Hook hook) { hook_ = std::move(hook); }
 
+void Agent::set_system(const std::string& text) {
+    Profile lead = team_.lead;
+    lead.prompt = to_valid_utf8(text);
+    require_coherent(lead);
+    team_.lead = std::move(lead);
+}
+
+Messages Agent::messages() const { return conversation_ ? conversation_->transcript().messages() : Messages(); }
+
 Sandbox Agent::sandbox() const {
     if (!conversation_) throw Error(ErrorCode::InvalidInput, "the agent has had no task, so it has changed nothing");
     return Sandbox(conversation_->id());
@@ -241,6 +250,7 @@ Outcome Agent::run(const Models& models, const std::optional<std::string>& task,
     run.sandbox = sandbox();
     try {
         Outcome outcome = loop.work(*conversation_, text);
+        outcome.unasked = run.unasked;
         if (has_sandbox()) outcome.changes = run.sandbox->changes();
         // The next task then starts from the workspace as it is by then.
         if (outcome.ending == Ending::Done && outcome.changes && outcome.changes->empty()) run.sandbox->discard();

@@ -20,6 +20,10 @@ public:
     // A function of the host, which may run unless it is denied.
     void add_tool(Tool tool);
     void set_hook(Hook hook);
+    // From the next run on.
+    void set_system(const std::string& text);
+    // The conversation as the model sees it, without the system message.
+    Messages messages() const;
 
     // How many conversations can be under way beside its own.
     std::size_t depth() const;

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "agent/options.h"
@@ -27,6 +28,7 @@ struct Outcome {
     Timings timings;
     std::optional<Review> review;    // of an answer that had rules
     std::optional<Changes> changes;  // that wait in the sandbox, if the team has one
+    std::set<std::string> unasked;   // patterns for the calls that were denied since nobody could be asked
 };
 
 // As the store keeps it, and as the C interface hands it out.

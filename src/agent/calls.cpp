@@ -22,6 +22,15 @@ Json fields_of(const Call& call, const Json& arguments) {
     return {{"call", call.id}, {"name", call.name}, {"arguments", arguments}};
 }
 
+// Empty for a call that would fail, or that no diff can show.
+std::string diff_for(const Tool& tool, const Json& arguments) {
+    try {
+        return tool.preview ? tool.preview(arguments) : "";
+    } catch (const Error&) {
+        return {};
+    }
+}
+
 // A damaged one would fail every later step.
 bool is_sound(const ResultImage& image) {
     try {
@@ -106,6 +115,7 @@ std::optional<std::string> Loop::ask_permission(const Call& call, const Offer& o
         const bool can_store = run_.permissions.can_store();
         const std::string pattern = Pattern::for_call(offer, arguments);
         if (can_store) fields["pattern"] = pattern;
+        if (const std::string diff = diff_for(tool, arguments); !diff.empty()) fields["diff"] = diff;
         emit("permission", fields, [&](Fields& answer) {
             const std::string word = answer.text("decision").value_or("no");
             if (word != "once" && word != "always" && word != "no" && (word != "remember" || !can_store))
@@ -117,6 +127,7 @@ std::optional<std::string> Loop::ask_permission(const Call& call, const Offer& o
         });
         if (!decision && run_.budget.interrupted()) return std::nullopt;
     }
+    if (!decision && !may_have_run) run_.unasked.insert(Pattern::for_call(offer, arguments));
     const auto [allowed, by] = decision.value_or(Decision{false, "nobody"});
     conversation_->record({{"permission", {{"call", call.id}, {"name", call.name}, {"allowed", allowed}, {"by", by}}}});
     if (allowed) return std::nullopt;

@@ -118,7 +118,7 @@ std::vector<double> Generator::probabilities(const Messages& messages, const std
     return found;
 }
 
-Generation Generator::generate(ChatRequest request, const Listener& listener) const {
+Generation Generator::generate(ChatRequest request, const Listener& listener, const PrefillObserver& prefill) const {
     // With no tools there is no grammar of calls, and a model that sees its earlier ones would write more as text.
     const auto has_calls = [](const Message& message) { return !message.all<CallPart>().empty(); };
     if (request.tools.empty() && std::ranges::any_of(request.messages, has_calls))
@@ -131,6 +131,7 @@ Generation Generator::generate(ChatRequest request, const Listener& listener) co
     const std::shared_ptr<Service> service = models_(model_);
     Exchange exchange = service->start(request, {.abandoned = [this] { return budget_.interrupted(); }});
     try {
+        if (prefill) exchange.await_prefill(prefill);
         follow(exchange, listener);
     } catch (...) {
         budget_.timings += exchange.spent();

@@ -43,7 +43,7 @@ public:
     std::size_t count(const Messages& messages) const;
 
     // The tokens are charged to the budget.
-    Generation generate(ChatRequest request, const Listener& listener) const;
+    Generation generate(ChatRequest request, const Listener& listener, const PrefillObserver& prefill = {}) const;
     // Of each choice as the reply, among them. It generates nothing. Throws if the budget is interrupted.
     std::vector<double> probabilities(const Messages& messages, const std::vector<std::string>& choices) const;
 

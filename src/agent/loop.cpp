@@ -161,7 +161,8 @@ std::optional<Outcome> Loop::generate(Generation& generation) {
     if (amendments.contains("messages")) request.messages = openai::read_messages(amended);
     if (const Json* sampling = amended.find("sampling")) apply_sampling(*sampling, request);
     generation = generator_.generate(
-        std::move(request), [this](const char* kind, const std::string& text) { emit(kind, {{"text", text}}); });
+        std::move(request), [this](const char* kind, const std::string& text) { emit(kind, {{"text", text}}); },
+        run_.options.prefill);
     return std::nullopt;
 }
 

@@ -38,6 +38,7 @@ struct Run {
     Budget& budget;
     std::set<std::string> unconfirmed;  // see unconfirmed_calls()
     std::optional<Sandbox> sandbox;     // of the first agent's conversation
+    std::set<std::string> unasked;      // see Outcome
 };
 
 // Where in a team an agent works.

@@ -11,6 +11,7 @@
 
 #include "agent/profile.h"
 #include "mcp/config.h"
+#include "service/exchange.h"
 
 namespace surefoot::agent {
 
@@ -50,7 +51,8 @@ struct Options {
     Limits limits;
     std::filesystem::path store;  // empty for none
     std::optional<std::string> resume;
-    Wording wording;  // of the error in a failed outcome
+    Wording wording;          // of the error in a failed outcome
+    PrefillObserver prefill;  // may be empty
 };
 
 // The next three throw Error, with the option at fault as its param.

@@ -32,6 +32,8 @@ struct Tool {
     std::string server;  // the MCP server that it belongs to, if any
     // Only a built-in tool has it: where a path leads, from the top of its workspace.
     std::function<std::string(const std::string& path)> resolve;
+    // Only a tool that writes a file has it: the hunks of the diff that a call would make. It throws as `run` would.
+    std::function<std::string(const Json& arguments)> preview;
 };
 
 }  // namespace surefoot::agent

@@ -11,7 +11,7 @@
 #include "capi/handle.h"
 #include "extract/extractor.h"
 #include "extract/job.h"
-#include "protocol/options.h"
+#include "protocol/extraction.h"
 
 using namespace surefoot;
 using namespace surefoot::capi;
@@ -21,17 +21,7 @@ namespace {
 extract::JobOptions job_options_of(Fields& fields, const std::string& model) {
     extract::JobOptions job{
         .model = model, .out = fields.text("out"), .format = fields.text("format"), .wording = option_wording()};
-    for (const char* name : {"stop", "ignore_eos", "close_json", "field_details", "response_format",
-                             "structured_outputs", "json_schema", "grammar"}) {
-        if (fields.find(name) != nullptr)
-            throw fields.error(name, "does not go with an extraction", ErrorCode::Unsupported);
-    }
-    const Json* schema = fields.find("schema");
-    if (schema == nullptr) throw fields.error("schema", "is required");
-    read_options(fields, job.request.options);
-    read_thinking(fields, job.request.thinking);
-    job.request.options.constraint = Constraint{SchemaRule{*schema}, "schema"};
-    if (const auto system = fields.text("system")) job.request.messages.push_back(Message::of(Role::System, *system));
+    read_extraction_options(fields, job.request);
     return job;
 }
 

@@ -68,7 +68,9 @@ Json unwrapped(const Json& value, const std::string& name) {
 
 Json read_schema_file(const std::string& path) {
     const std::string name = path == "-" ? "standard input" : path;
-    return unwrapped(parse(read_text_file(path), name), name);
+    return read_schema_text(read_text_file(path), name);
 }
+
+Json read_schema_text(const std::string& text, const std::string& name) { return unwrapped(parse(text, name), name); }
 
 }  // namespace surefoot

@@ -9,5 +9,7 @@ namespace surefoot {
 
 // Returns the bare schema; "-" is standard input. Throws Error, with the line and column where there is one.
 Json read_schema_file(const std::string& path);
+// The same for what such a file holds. Errors call it `name`.
+Json read_schema_text(const std::string& text, const std::string& name);
 
 }  // namespace surefoot

@@ -47,7 +47,7 @@ Ticket Engine::submit(std::vector<Request> requests, const Hooks& hooks) {
         };
         jobs.push_back({Sequence(std::make_shared<const Request>(std::move(request)), vocabulary(), context_length()),
                         hooks.processor, [this, mailbox] { return closing_ || mailbox->cancelled(); }, deliver,
-                        mailbox.get()});
+                        mailbox.get(), jobs.empty() ? &mailbox->computed : nullptr});
     }
 
     const std::scoped_lock lock(mutex_);

@@ -43,6 +43,7 @@ void Scheduler::advance() {
         const AdapterId adapter = adapter_due();
         for (Entry& entry : running_) {
             exchange_with_disk(entry);
+            if (entry.job.computed != nullptr) *entry.job.computed = decoder_.tokens(entry.state.slot).size();
             if (!entry.restore && decoder_.adapter(entry.state.slot) == adapter) sequences.push_back(&entry.state);
         }
         if (!step(decoder_, speculator_, sequences)) evict_or_preempt();

@@ -5,6 +5,7 @@
 // take turns with the rest. A batch has one adapter, so jobs with different ones take turns too.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <list>
@@ -28,7 +29,8 @@ struct Job {
     std::function<void(std::span<float>, TokenSpan)> processor;  // may be empty
     std::function<bool()> cancelled;                             // asked before each step; may be empty
     std::function<void(Update)> deliver;
-    const void* group = nullptr;  // the same for the choices of one request
+    const void* group = nullptr;                   // the same for the choices of one request
+    std::atomic<std::size_t>* computed = nullptr;  // if given, it follows the tokens in the job's slot
 };
 
 class Scheduler {

@@ -1,6 +1,7 @@
 // The caller's end of submitted requests. Use it from one thread at a time; cancel() is safe from any.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
@@ -26,6 +27,8 @@ public:
     void cancel();
     bool cancelled();
 
+    std::atomic<std::size_t> computed = 0;  // tokens, of the first request
+
 private:
     std::mutex mutex_;
     std::condition_variable filled_;
@@ -47,6 +50,9 @@ public:
     std::optional<Update> next() { return mailbox_->take(); }
     // Waits until next() would not have to. False if the deadline comes first.
     bool wait_until(std::chrono::steady_clock::time_point deadline) { return mailbox_->wait_until(deadline); }
+
+    // How many of the first request's tokens are in the cache by now.
+    std::size_t computed() const { return mailbox_->computed; }
 
     // Takes effect before the next step. Each request still gets its last update.
     void cancel() {

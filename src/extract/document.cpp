@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <fmt/format.h>
@@ -96,21 +97,26 @@ std::string read_document(const std::string& path, const std::string& encoding, 
         bytes += more;
         require_small(bytes.size(), reader.name());
     }
+    return decode_document(std::move(bytes), reader.name(), encoding, waiting);
+}
+
+std::string decode_document(std::string bytes, const std::string& name, const std::string& encoding,
+                            const Waiting& waiting) {
     if (is_image(bytes)) return bytes;
     const std::string_view start = std::string_view(bytes).substr(0, signature_bytes);
     // Readers allow some bytes before the signature, but a text may merely speak of it.
     const std::size_t signature = start.find("%PDF-");
-    if (signature == 0 || (signature != std::string_view::npos && lower_case(path).ends_with(".pdf"))) {
-        return text_of_pdf(bytes, reader.name(), waiting);
+    if (signature == 0 || (signature != std::string_view::npos && lower_case(name).ends_with(".pdf"))) {
+        return text_of_pdf(bytes, name, waiting);
     }
     try {
-        return decode_text(bytes, reader.name(), encoding);
+        return decode_text(bytes, name, encoding);
     } catch (const Error& fault) {
         const bool is_binary = contains(start, std::string_view("\0\0", 2));
         if (!is_binary) throw with_encoding_hint(fault);
-        throw Error(ErrorCode::Unsupported,
-                    fmt::format("{} is a binary file; save it as text, as a PDF with a text layer, or as a PNG or JPEG",
-                                reader.name()));
+        throw Error(
+            ErrorCode::Unsupported,
+            fmt::format("{} is a binary file; save it as text, as a PDF with a text layer, or as a PNG or JPEG", name));
     }
 }
 

@@ -25,6 +25,9 @@ using Waiting = std::function<void()>;
 // "-" is standard input, and `encoding` may be empty. Throws Error for what cannot be read or holds neither text nor an
 // image.
 std::string read_document(const std::string& path, const std::string& encoding, const Waiting& waiting);
+// The same for a file that is in memory.
+std::string decode_document(std::string bytes, const std::string& name, const std::string& encoding,
+                            const Waiting& waiting);
 
 // A fault of decoding, with the further cure that extraction has.
 Error with_encoding_hint(const Error& fault);

@@ -62,14 +62,12 @@ JsonExchange start(Service& service, Endpoint endpoint, const Json& body, const 
     ResponseOptions wanted;
     if (endpoint == Endpoint::Chat) {
         const ChatRequest request = read_chat(body, std::move(base), wanted, unknown);
-        return with_writer(
-            service, service.start(request, hooks), request.options,
-            {.endpoint = endpoint, .include_usage = wanted.include_usage, .prompt_logprobs = wanted.prompt_logprobs});
+        return with_writer(service, service.start(request, hooks), request.options,
+                           {.endpoint = endpoint, .wanted = wanted});
     }
     const CompletionRequest request = read_completion(body, std::move(base.options), wanted, unknown);
     Exchange exchange = service.start(request, hooks);  // which refuses unknown tokens, before they are decoded
-    ResponseShape shape{
-        .endpoint = endpoint, .include_usage = wanted.include_usage, .prompt_logprobs = wanted.prompt_logprobs};
+    ResponseShape shape{.endpoint = endpoint, .wanted = wanted};
     if (wanted.echo) shape.echoes = echoes_of(request, *service.engine().vocabulary());
     return with_writer(service, std::move(exchange), request.options, std::move(shape));
 }

@@ -22,6 +22,7 @@ void read_common(Fields& fields, GenerationOptions& options, ResponseOptions& re
         options.choices = static_cast<std::size_t>(*choices);
     if (std::optional<Fields> stream = fields.object("stream_options"))
         response.include_usage = stream->flag("include_usage").value_or(false);
+    response.trace = fields.flag("trace").value_or(false);
     if (const auto alternatives = fields.integer("prompt_logprobs", 0, most_alternatives)) {
         if (options.stream) throw fields.error("prompt_logprobs", "cannot be streamed", ErrorCode::Unsupported);
         options.prompt_logprobs = *alternatives;

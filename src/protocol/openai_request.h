@@ -18,6 +18,7 @@ struct ResponseOptions {
     bool include_usage = false;
     bool echo = false;
     bool prompt_logprobs = false;  // in vLLM's form
+    bool trace = false;            // each token's origin
 };
 
 // What OpenAI takes for the fields that a body leaves out.

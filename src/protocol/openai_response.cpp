@@ -46,6 +46,16 @@ Json prompt_logprobs_json(const std::vector<Generated>& prompt, const Vocabulary
     return list;
 }
 
+// A character that is split between tokens goes with the one that completes it.
+Json trace_json(const std::vector<Generated>& tokens, const Vocabulary& vocabulary, Utf8Stream& stream) {
+    Json trace = Json::array();
+    for (const Generated& token : tokens) {
+        if (!vocabulary.is_end(token.token))
+            trace.push_back({{"text", stream.push(vocabulary.piece(token.token))}, {"origin", name_of(token.origin)}});
+    }
+    return trace;
+}
+
 Json finish_reason(const Reply::Choice& choice) {
     if (!choice.finished) return nullptr;
     if (!choice.complete()) return "length";
@@ -131,7 +141,8 @@ std::vector<Json> ResponseWriter::chunks(const ReplyEvents& events, const Reply&
     TokensDelta tokens;
     for (const ReplyEvent& event : events) {
         if (const auto* more = event.as<TextDelta>()) text += more->text;
-        if (const auto* more = event.as<TokensDelta>(); more != nullptr && shape_.logprobs) tokens = *more;
+        if (const auto* more = event.as<TokensDelta>(); more != nullptr && (shape_.logprobs || shape_.wanted.trace))
+            tokens = *more;
     }
 
     const bool chat = shape_.endpoint == Endpoint::Chat;
@@ -147,9 +158,11 @@ std::vector<Json> ResponseWriter::chunks(const ReplyEvents& events, const Reply&
                           {"finish_reason", last ? finish_reason(reply.choices()[index]) : Json()}}})));
     }
     if (!result.empty()) add_finish_details(result.back()["choices"][0], reply.choices()[index]);
+    if (shape_.wanted.trace)
+        result.back()["choices"][0]["trace"] = trace_json(tokens.tokens, *vocabulary_, sent.traced);
     sent.begun = true;
     if (reply.finished()) {
-        if (shape_.include_usage)
+        if (shape_.wanted.include_usage)
             result.emplace_back(envelope(true, Json::array()))["usage"] = usage_json(reply.usage());
         result.back()["timings"] = timings_json(reply.timings());
     }
@@ -168,7 +181,7 @@ std::vector<Json> ResponseWriter::chat_deltas(const ReplyEvents& events, bool be
             deltas.push_back(call_delta(more->index, {{"function", {{"arguments", more->text}}}}));
         if (event.as<Finished>() != nullptr) deltas.push_back(Json::object());
     }
-    if (deltas.empty() && shape_.logprobs) deltas.push_back(Json::object());
+    if (deltas.empty() && (shape_.logprobs || shape_.wanted.trace)) deltas.push_back(Json::object());
     return deltas;
 }
 
@@ -184,11 +197,13 @@ Json ResponseWriter::whole(const Reply& reply) const {
              {"logprobs", logprobs_of({choice.tokens, choice.prompt}, shape_.echoes[index], offset)},
              {"finish_reason", finish_reason(choice)}});
         add_finish_details(choices.back(), choice);
-        if (shape_.prompt_logprobs && !chat)
+        if (Utf8Stream stream; shape_.wanted.trace)
+            choices.back()["trace"] = trace_json(choice.tokens, *vocabulary_, stream);
+        if (shape_.wanted.prompt_logprobs && !chat)
             choices.back()["prompt_logprobs"] = prompt_logprobs_json(choice.prompt, *vocabulary_);
     }
     Json response = envelope(false, std::move(choices));
-    if (shape_.prompt_logprobs && chat)
+    if (shape_.wanted.prompt_logprobs && chat)
         response["prompt_logprobs"] = prompt_logprobs_json(reply.first().prompt, *vocabulary_);
     response["usage"] = usage_json(reply.usage());
     response["timings"] = timings_json(reply.timings());

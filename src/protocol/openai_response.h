@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/json_fwd.h"
+#include "base/utf8.h"
 #include "chat/reply.h"
 #include "model/vocabulary.h"
 #include "protocol/openai_request.h"
@@ -18,9 +19,8 @@ namespace surefoot::openai {
 struct ResponseShape {
     Endpoint endpoint = Endpoint::Chat;
     std::string model;
-    bool include_usage = false;
+    ResponseOptions wanted;
     bool logprobs = false;
-    bool prompt_logprobs = false;
     bool may_call = false;
     std::vector<std::string> echoes;  // for each choice, the text that it starts with
 };
@@ -37,6 +37,7 @@ private:
     struct Sent {
         bool begun = false;
         std::size_t token_bytes = 0;
+        Utf8Stream traced;
     };
 
     std::vector<Json> chat_deltas(const ReplyEvents& events, bool begun) const;

@@ -34,14 +34,14 @@ Lanes exp_of(Lanes x) {
     return std::bit_cast<Lanes>(std::bit_cast<Bits>(series) + (std::bit_cast<Bits>(shifted) << 23));
 }
 
-constexpr std::size_t block = 32;
+constexpr std::size_t scan_block = 32;
 
 // Skips the whole blocks from `at` on that have nothing above the bar.
 std::size_t first_block_above(std::span<const float> logits, std::size_t at, float bar) {
-    for (; at + block <= logits.size(); at += block) {
+    for (; at + scan_block <= logits.size(); at += scan_block) {
         auto above = lanes_at(&logits[at]) > bar;
 #pragma GCC unroll 8
-        for (std::size_t i = 4; i < block; i += 4) above |= lanes_at(&logits[at + i]) > bar;
+        for (std::size_t i = 4; i < scan_block; i += 4) above |= lanes_at(&logits[at + i]) > bar;
         const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(above);
         if ((halves[0] | halves[1]) != 0) break;
     }
@@ -115,7 +115,7 @@ std::vector<ScoredToken> best_tokens(std::span<const float> logits, std::size_t 
     std::vector<ScoredToken> heap;  // its front is the worst of the best
     float bar = masked;
     for (std::size_t i = 0; i < logits.size() && count > 0; ++i) {
-        if (i % block == 0) i = first_block_above(logits, i, bar);
+        if (i % scan_block == 0) i = first_block_above(logits, i, bar);
         if (i == logits.size() || !(logits[i] > bar)) continue;
         if (heap.size() == count) {
             std::pop_heap(heap.begin(), heap.end());

@@ -21,6 +21,15 @@ std::optional<ReplyEvents> Exchange::next() {
     return events;
 }
 
+void Exchange::await_prefill(const PrefillObserver& observer) {
+    while (!wait_until(std::chrono::steady_clock::now() + std::chrono::milliseconds(100))) {
+        const std::size_t done = ticket_.computed();
+        if (done >= prompt_length_) break;
+        observer(done, prompt_length_);
+    }
+    observer(prompt_length_, prompt_length_);
+}
+
 const Reply& Exchange::wait() {
     while (next()) {
     }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <optional>
 
 #include "chat/reply.h"
@@ -10,6 +11,9 @@
 #include "engine/engine.h"
 
 namespace surefoot {
+
+// Gets the prompt's tokens that are computed, and all of them.
+using PrefillObserver = std::function<void(std::size_t done, std::size_t total)>;
 
 class Exchange {
 public:
@@ -20,6 +24,9 @@ public:
     std::optional<ReplyEvents> next();
     // Waits until next() would not have to. False if the deadline comes first.
     bool wait_until(std::chrono::steady_clock::time_point deadline) { return ticket_.wait_until(deadline); }
+    // Waits until the first prompt has been read, and takes no event. The observer is called ten times a second, and
+    // last with both numbers equal.
+    void await_prefill(const PrefillObserver& observer);
     // Takes in all the remaining events.
     const Reply& wait();
     // Each choice still gets its Finished.

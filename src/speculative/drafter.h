@@ -5,6 +5,7 @@
 // wrong, illegal or out-of-range guess costs only time.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -19,6 +20,12 @@ namespace surefoot {
 // What put a token into the answer.
 enum class Origin : std::uint8_t { Sampled, Forced, History, Grammar, DraftModel, Recycled };
 inline constexpr std::size_t origin_count = 6;
+
+inline const char* name_of(Origin origin) {
+    constexpr std::array<const char*, origin_count> names{"sampled", "forced",      "history",
+                                                          "grammar", "draft_model", "recycled"};
+    return names.at(static_cast<std::size_t>(origin));
+}
 
 struct Guess {
     // The evidence of a drafter that learns its own rates.

@@ -10,7 +10,7 @@ namespace {
 // AdaGrad, which forgets slowly. The floor stands for the rows that the first weights were fitted on.
 constexpr float learning_rate = 0.15F;
 constexpr float least_squares = 40;
-constexpr float memory = 0.9995F;
+constexpr float square_decay = 0.9995F;
 
 }  // namespace
 
@@ -49,7 +49,7 @@ void SuccessorRanker::learn(std::span<const Candidate> candidates, Token picked)
         for (std::size_t i = 0; i < gradient.size(); ++i) gradient[i] += error * features[i];
     }
     for (std::size_t i = 0; i < gradient.size(); ++i) {
-        squares_[i] = memory * squares_[i] + gradient[i] * gradient[i];
+        squares_[i] = square_decay * squares_[i] + gradient[i] * gradient[i];
         weights_[i] += learning_rate * gradient[i] / std::sqrt(squares_[i] + least_squares);
     }
 }

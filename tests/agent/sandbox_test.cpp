@@ -126,10 +126,10 @@ TEST_F(Sandboxes, AWorkspaceThatIsTooLargeIsRefusedBeforeItIsCopied) {
 TEST_F(Sandboxes, TheShellReachesOnlyTheCopy) {
     try {
         agent::require_confinement();
-    } catch (const Error& error) {
+    } catch (const Error&) {
         // Such as in a container without user namespaces. Then the promise is a refusal.
         EXPECT_ERROR(begin({{"sandbox", true}, {"builtin_tools", "shell"}}), Unsupported, "bubblewrap");
-        GTEST_SKIP() << error.what();
+        return;
     }
     const std::string secret = folder_.write("secret", "hidden");
     EXPECT_FALSE(shell("echo new > " + (work_ / "a.txt").string()).is_error);

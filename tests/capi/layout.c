@@ -104,6 +104,7 @@ surefoot_status surefoot_pull(const char*, surefoot_progress_callback, void*, ch
 surefoot_status surefoot_engine_load(const char*, const surefoot_engine_options*, surefoot_engine**);
 void surefoot_engine_free(surefoot_engine*);
 surefoot_status surefoot_engine_describe(const surefoot_engine*, char**);
+surefoot_status surefoot_engine_score(const surefoot_engine*, const char*, surefoot_progress_callback, void*, char**);
 surefoot_status surefoot_engine_tokenize(const surefoot_engine*, const char*, int, surefoot_token**, size_t*);
 surefoot_status surefoot_engine_detokenize(const surefoot_engine*, const surefoot_token*, size_t, char**, size_t*);
 surefoot_status surefoot_request_chat(surefoot_engine*, const char*, const surefoot_request_options*,
@@ -158,5 +159,7 @@ surefoot_status surefoot_agent_new(surefoot_engine*, const char*, surefoot_agent
 surefoot_status surefoot_agent_add_tool(surefoot_agent*, const char*, surefoot_agent_callback, void*);
 surefoot_status surefoot_agent_set_hook(surefoot_agent*, surefoot_agent_callback, void*);
 surefoot_status surefoot_agent_run(surefoot_agent*, const char*, char**);
+surefoot_status surefoot_agent_accept_changes(surefoot_agent*, char**);
+surefoot_status surefoot_agent_discard_changes(surefoot_agent*);
 void surefoot_agent_cancel(surefoot_agent*);
 void surefoot_agent_free(surefoot_agent*);

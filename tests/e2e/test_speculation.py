@@ -40,5 +40,4 @@ def test_trees_chains_and_plain_decoding_write_the_same_prose(surefoot, model):
     trees, chains, plain = run("auto"), run("chain"), run("off")
     assert len(plain.stdout) > 100
     assert trees.stdout == chains.stdout == plain.stdout
-    assert "recycled" in trees.stderr
-    assert "[r:" not in plain.stderr
+    assert trees.stderr.count("[r:") > plain.stderr.count("[r:") == 1  # the legend

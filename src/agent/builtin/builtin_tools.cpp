@@ -71,6 +71,17 @@ constexpr std::array<Builtin, 6> builtins{{
      }},
 }};
 
+std::function<std::string(const Json&)> preview_of(std::string_view name,
+                                                   const std::shared_ptr<const Workspace>& workspace) {
+    if (name == "write_file")
+        return
+            [workspace](const Json& given) { return preview_write(*workspace, given.at("path"), given.at("content")); };
+    if (name != "edit_file") return {};
+    return [workspace](const Json& given) {
+        return preview_edit(*workspace, given.at("path"), given.at("old_text"), given.at("new_text"));
+    };
+}
+
 Json parameters_of(const Builtin& builtin) {
     const Json properties = parse_json(builtin.properties, builtin.name);
     Json required = Json::array();
@@ -103,7 +114,8 @@ Tool builtin_tool(std::string_view name, const BuiltinOptions& options) {
                 [builtin, workspace, options](const Json& arguments, const Cancelled& cancelled) {
                     return builtin->run({*workspace, options, arguments, cancelled});
                 },
-            .resolve = [workspace](const std::string& path) { return workspace->resolve(path); }};
+            .resolve = [workspace](const std::string& path) { return workspace->resolve(path); },
+            .preview = preview_of(name, workspace)};
 }
 
 }  // namespace surefoot::agent

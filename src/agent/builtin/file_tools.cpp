@@ -12,6 +12,7 @@
 
 #include "agent/builtin/document.h"
 #include "agent/builtin/line_pattern.h"
+#include "base/diff.h"
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
@@ -216,6 +217,22 @@ std::string edit_file(const Workspace& workspace, const std::string& path, const
     if (!file.whole) throw Error(ErrorCode::TooLarge, fmt::format("\"{}\" is over {} MiB", path, file_mebibytes));
     workspace.write(path, file.document.replaced(old_text, new_text));
     return "Edited " + path;
+}
+
+std::string preview_write(const Workspace& workspace, const std::string& path, const std::string& content) {
+    try {
+        return diff_hunks(to_valid_utf8(load_text(workspace, path).document.text()), content);
+    } catch (const Error& error) {
+        if (error.code() != ErrorCode::NotFound) throw;
+        return diff_hunks("", content);
+    }
+}
+
+std::string preview_edit(const Workspace& workspace, const std::string& path, const std::string& old_text,
+                         const std::string& new_text) {
+    const Document before = load_text(workspace, path).document;
+    const std::optional<Document> after = Document::decode(before.replaced(old_text, new_text));
+    return after ? diff_hunks(to_valid_utf8(before.text()), to_valid_utf8(after->text())) : "";
 }
 
 std::string list_files(const Workspace& workspace, const FileQuery& query, const Cancelled& cancelled) {

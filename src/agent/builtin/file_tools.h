@@ -18,6 +18,11 @@ std::string write_file(const Workspace& workspace, const std::string& path, cons
 std::string edit_file(const Workspace& workspace, const std::string& path, const std::string& old_text,
                       const std::string& new_text);
 
+// The hunks of the diffs that those two would make. They change nothing.
+std::string preview_write(const Workspace& workspace, const std::string& path, const std::string& content);
+std::string preview_edit(const Workspace& workspace, const std::string& path, const std::string& old_text,
+                         const std::string& new_text);
+
 struct FileQuery {
     std::string path;
     std::string pattern;

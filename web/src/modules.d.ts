@@ -1,0 +1,6 @@
+// The bundler takes these in.
+declare module "*.txt" {
+  const text: string;
+  export default text;
+}
+declare module "*.css";
