@@ -1,4 +1,8 @@
 // One document to one record, and the check of a schema or an instance.
+#include <chrono>
+#include <memory>
+#include <semaphore>
+
 #include <fmt/core.h>
 
 #include "base/base64.h"
@@ -19,6 +23,16 @@ std::string bytes_in(Fields& body, std::string_view file) {
     return std::move(*bytes);
 }
 
+// A PDF may take minutes, so it waits for other files and not among the preparations, where it would hold up all
+// requests.
+std::string decoded_in_turn(std::string bytes, const std::string& encoding, const extract::Waiting& waiting) {
+    using Turns = std::counting_semaphore<4>;
+    static Turns turns(4);
+    while (!turns.try_acquire_for(std::chrono::milliseconds(50))) waiting();
+    const std::unique_ptr<Turns, void (*)(Turns*)> turn(&turns, [](Turns* taken) { taken->release(); });
+    return extract::decode_document(std::move(bytes), "the file", encoding, waiting);
+}
+
 void extract_document(Call& call) {
     Service& service = call.service(call.model_name());
     const extract::Waiting waiting = [left = call.hooks().abandoned] {
@@ -26,24 +40,24 @@ void extract_document(Call& call) {
     };
     std::optional<extract::Extractor> extractor;
     std::string document;
-    bool is_decoded = false;
+    std::optional<std::string> encoding;  // only for a file
     call.prepare([&] {
         Fields body(call.body(), "", call.unknown());
         ChatRequest request = call.with_defaults({});
         read_extraction_options(body, request);
         const std::optional<std::string> text = body.text("text");
         const std::optional<std::string> file = body.text("file");
-        const std::string encoding = file ? body.text("encoding").value_or("") : "";
+        if (file) encoding = body.text("encoding").value_or("");
         body.ignore({"model"});
         body.refuse_others();
         if (text.has_value() == file.has_value()) throw Error(ErrorCode::InvalidInput, "give either text or file");
         extractor.emplace(service, std::move(request));
-        document = file ? extract::decode_document(bytes_in(body, *file), "the file", encoding, waiting) : text.value();
-        is_decoded = file && !is_image(document);
+        document = file ? bytes_in(body, *file) : text.value();
     });
+    if (encoding) document = decoded_in_turn(std::move(document), *encoding, waiting);
     const extract::Record record = extractor.value().extract(document, waiting);
     Json rest{{"fields", json_of(record.fields)}, {"model", service.name()}};
-    if (is_decoded) rest["text"] = document;
+    if (encoding && !is_image(document)) rest["text"] = document;
     // The record stays as it was validated, digit for digit.
     HttpResponse response = json_response(rest);
     response.body.insert(1, fmt::format("\"record\":{},", record.json));

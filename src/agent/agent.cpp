@@ -43,6 +43,8 @@ Team team_of(const Options& options) {
     lead.revisions = options.revisions.value_or(lead.revisions);
     lead.sandbox = lead.sandbox || options.sandbox;
     require_coherent(lead);
+    if (options.revisions && !options.defaults.contains("max_revisions") && !team.has_critic())
+        throw Error::at("max_revisions", "needs rules");
     for (auto& [name, delegate] : team.delegates) {
         Json own = std::exchange(delegate.sampling, sampling_for(delegate, options.sampling));
         delegate.sampling.update(own);
@@ -166,8 +168,7 @@ Sandbox Agent::sandbox() const {
 }
 
 std::size_t Agent::depth() const {
-    const bool has_critic = std::ranges::any_of(team_.all(), [](const Profile* each) { return !each->rules.empty(); });
-    return (team_.delegates.empty() ? 0 : options_.limits.depth) + (has_critic ? 1 : 0);
+    return (team_.delegates.empty() ? 0 : options_.limits.depth) + (team_.has_critic() ? 1 : 0);
 }
 
 Json Agent::settings(const Loop& loop) const {

@@ -218,6 +218,10 @@ std::vector<const Profile*> Team::all() const {
     return profiles;
 }
 
+bool Team::has_critic() const {
+    return std::ranges::any_of(all(), [](const Profile* each) { return !each->rules.empty(); });
+}
+
 void require_coherent(const Profile& profile) {
     if (std::ranges::any_of(profile.rules, [](const std::string& rule) { return trim(rule).empty(); }))
         throw Error::at("rules", "has an empty rule");

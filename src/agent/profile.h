@@ -41,6 +41,7 @@ struct Team {
     std::map<std::string, Profile> delegates;
 
     std::vector<const Profile*> all() const;
+    bool has_critic() const;
 };
 
 inline constexpr std::int64_t most_revisions = 20;

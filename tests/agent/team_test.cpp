@@ -112,6 +112,7 @@ TEST_F(Teams, AFileThatAsksForTheImpossibleIsRefusedByName) {
     EXPECT_ERROR(read("---\nroute: [poet]\nrules: [Rhyme.]\n---\n"), InvalidInput, "rules cannot apply");
     EXPECT_ERROR(read("---\npipeline: [poet]\n---\nBe nice."), InvalidInput, "asks no model");
     EXPECT_ERROR(read("---\ncritic: large\n---\n"), InvalidInput, "critic needs rules");
+    EXPECT_ERROR(start(R"({"max_revisions": 1})"), InvalidInput, "max_revisions needs rules");
     EXPECT_ERROR(lead("route: [poet]", {{"schema", {{"type", "string"}}}}), InvalidInput, "schema cannot apply");
 }
 
