@@ -1,5 +1,5 @@
 // One page of the records. It is one stop for the Tab key, and the arrows move inside it.
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { running, selection, type Doc } from "./documents";
 import { cellsOf } from "./export";
 import { doubtsOf, isBelow, isReviewed, labelOf, textOf } from "./record";
@@ -46,7 +46,8 @@ export function RecordTable({ docs, columns, onEdit }: { docs: Doc[]; columns: s
     select(row + (move[0] ?? 0), column + (move[1] ?? 0));
     if (event.key === "Enter") onEdit();
   };
-  useEffect(() => {
+  // At once, since a new page has taken away the cell that had the focus, and the next key would be lost.
+  useLayoutEffect(() => {
     if (moved.current) table.current?.querySelector<HTMLElement>('[tabindex="0"]')?.focus();
     moved.current = false;
   });
