@@ -160,7 +160,8 @@ void register_with_ggml() {
     std::call_once(once, [] {
         // llama.cpp gives a weight to the first type that takes it, and ggml's own repacking is on this list.
         std::vector<ggml_backend_buffer_type_t>& types = ggml_backend_cpu_get_extra_buffer_types();
-        static std::deque<Restraint> restraints;
+        // Never destroyed, since ggml points to them until the process ends.
+        static auto& restraints = *new std::deque<Restraint>;
         for (ggml_backend_buffer_type_t type : types) restraints.emplace_back(*type);
         types.insert(types.begin(), buffer_type());
     });
