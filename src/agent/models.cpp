@@ -43,7 +43,8 @@ Models open_models(const std::vector<Team>& teams, const ModelChoices& choices) 
     std::shared_ptr<Service> first = choices.first;
     const ServiceOptions own = first ? ServiceOptions{.name = first->name()} : choices.options_of("");
     const Needs needs = needs_of(teams, own.name);
-    if (!first && needs.size() == 1) first = open_service(with_adapters(own, needs.at(own.name))).service;
+    if (!first && needs.size() == 1 && !choices.memory)
+        first = open_service(with_adapters(own, needs.at(own.name))).service;
 
     std::vector<ModelSource> sources;
     for (const auto& [name, adapters] : needs) {
