@@ -123,3 +123,30 @@ def test_choices_get_the_probabilities_of_their_tokens(server, run, granite):
     assert [each["probability"] for each in scored] == pytest.approx([w / sum(weights) for w in weights], rel=1e-3)
     lines = run("score", granite, "Which is a fruit, Apple or Chair? One word.", "--choice", "Chair,Apple").stdout
     assert float(lines.splitlines()[1].removesuffix("Apple")) > 0.8
+
+
+def test_a_configured_adapter_is_found_beside_its_file_and_can_be_switched_off(run, model, tmp_path):
+    shutil.copytree(PIRATE, tmp_path / "lora")
+    (tmp_path / "config.yaml").write_text("lora: sea=lora\n")
+    command = ["run", model, QUESTION, "--config", tmp_path / "config.yaml"]
+    assert run(*command, "--adapter", "sea").stdout.startswith("Arr")
+    assert run(*command, "--adapter", "").stdout.startswith("The capital")
+
+
+def test_a_file_is_scored_and_raw_choices_continue_the_prompt(run, exact, server, tmp_path):
+    (tmp_path / "a.txt").write_text(ANSWERS["text"], encoding="utf-16")
+    scored = json.loads(run("score", exact, "--file", tmp_path / "a.txt", "--json").stdout)
+    assert scored["perplexity"] == pytest.approx(ANSWERS["perplexity"], rel=0.005)
+    assert "--file" in run("score", exact, tmp_path / "a.txt").stderr
+    body = {"prompt": "The capital of France is", "choices": ["Rome", "Paris"]}
+    raw = json.loads(run("score", exact, body["prompt"], "--choice", "Rome,Paris", "--raw", "--json").stdout)
+    assert raw["choices"] == server.call("/v1/score", body)[1]["choices"]
+
+
+def test_prompt_logprobs_give_each_token_with_the_likeliest(server):
+    body = {"prompt": ANSWERS["text"], "prompt_logprobs": 1, "max_tokens": 1}
+    first, *rest = server.call("/v1/completions", body)[1]["choices"][0]["prompt_logprobs"]
+    given = [max(entries.values(), key=lambda entry: entry["rank"]) for entries in rest]
+    assert first is None and all(min(entry["rank"] for entry in entries.values()) == 1 for entries in rest)
+    perplexity = math.exp(-sum(entry["logprob"] for entry in given) / len(given))
+    assert perplexity == pytest.approx(ANSWERS["perplexity"], rel=0.005)

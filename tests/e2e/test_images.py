@@ -135,3 +135,11 @@ def test_a_tools_image_reaches_a_model_that_can_see(surefoot, seeing, tmp_path):
         entry["usage"]["prompt_tokens"] for entry in entries if entry["kind"] != "outcome" and "usage" in entry
     ]
     assert second - first > 9 * 64
+
+
+def test_an_encoder_that_is_not_beside_its_model_can_be_named(surefoot, seeing, tmp_path):
+    (tmp_path / "alone.gguf").symlink_to(seeing)
+    command = [surefoot, "run", tmp_path / "alone.gguf", "What is the total?", "--image", FOLDER / "receipt.png"]
+    assert "reads only text" in subprocess.run(command, input="", capture_output=True, text=True).stderr
+    [encoder] = seeing.parent.glob("mmproj-*")
+    assert "13.75" in subprocess.check_output([*command, "--mmproj", encoder], input="", text=True)

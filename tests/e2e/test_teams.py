@@ -132,3 +132,36 @@ def test_python_has_adapters_scores_and_images(model):
             loaded.chat([{"role": "user", "content": [sf.image(FOLDER / "circle.png")]}])
     with pytest.raises(sf.Error, match="no image encoder"):
         sf.Model(model, mmproj=model)
+
+
+def test_a_rule_is_judged_and_a_broken_one_is_revised_a_bounded_number_of_times(run, granite, project):
+    (project / "rude.json").write_text(json.dumps({"const": "Nine, you idiot. Read the sign."}))
+    flags = ["--schema", "rude.json", "--rule", "Never call anybody an idiot.", "--max-revisions", "1"]
+    ran = run("agent", granite, "When does the office open?", *flags)
+    reviews = [
+        entry
+        for entry in json.loads(run("conversations", "export", "last").stdout)["entries"]
+        if entry["kind"] == "review"
+    ]
+    assert [(review["passed"], review["revisions"]) for review in reviews] == [(False, 0), (False, 1)]
+    assert ran.returncode == 1 and "did not pass the critic" in ran.stderr
+
+
+def test_an_agent_keeps_to_its_memory_budget(run, model):
+    assert "raise --memory" in run("agent", model, "Hi", "--memory", "1MB").stderr
+
+
+def test_changes_can_be_discarded(run, granite, project):
+    before = (project / "settings.ini").read_text()
+    run("agent", granite, TASK, *TEAM)
+    [waiting] = json.loads(run("changes", "--json").stdout)
+    assert run("changes", "discard", waiting["id"][:6]).returncode == 0
+    assert (run("changes", "--json").stdout, (project / "settings.ini").read_text()) == ("[]\n", before)
+
+
+def test_revoking_all_leaves_other_workspaces_and_their_limits_alone(run, tmp_path):
+    run("permissions", "allow", "read_file", "shell")
+    run("permissions", "allow", "shell", "--only-in-sandbox", "--workspace", tmp_path)
+    assert run("permissions", "revoke", "--all").returncode == 0
+    left = {"workspace": os.path.realpath(tmp_path), "pattern": "shell", "only_in_sandbox": True}
+    assert json.loads(run("permissions", "--json").stdout) == [left]
