@@ -18,9 +18,8 @@ namespace surefoot::cli {
 namespace {
 
 constexpr const char* instructions =
-    "These tools run a language model on the user's own machine, so the text that they are given stays there. The "
-    "model "
-    "is small and remembers nothing between calls: give it one clear task, with all that it needs.";
+    "These tools run a language model on the user's own machine, so the text that they are given stays there. "
+    "The model is small and remembers nothing between calls: give it one clear task, with all that it needs.";
 
 constexpr const char* ask_parameters = R"({"type": "object", "required": ["prompt"], "additionalProperties": false,
     "properties": {"prompt": {"type": "string", "description": "The question, with any text that it is about"},
@@ -82,8 +81,7 @@ mcp::ServedResult report_of(const agent::Outcome& outcome) {
     const bool done = outcome.ending == agent::Ending::Done;
     mcp::ServedResult result{done ? outcome.text : "The agent gave no answer: " + outcome.text, json_of(outcome),
                              !done};
-    if (outcome.review && !outcome.review->passed())
-        result.text += "\n\nA critic found that the answer breaks these rules:\n" + outcome.review->complaints();
+    if (outcome.review && !outcome.review->passed()) result.text += "\n\n" + outcome.review->warning();
     if (!outcome.changes || outcome.changes->empty()) return result;
     for (Json& change : result.structured["changes"]) change.erase("diff");
     result.text +=

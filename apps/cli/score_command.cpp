@@ -54,11 +54,9 @@ int score(const ModelFlags& model, const RequestFlags& request, const std::optio
           const std::optional<std::string>& file, bool raw) {
     const ScoreRequest wanted = score_request_of(request, text_to_score(request, text, file), raw);
     const std::unique_ptr<Service> service = open_service(model, 0);
-    ProgressBar bar(ProgressBar::Unit::Percent);
-    const Json scores = score_response(*service, wanted, [&](std::size_t done, std::size_t total) {
-        bar.show({.action = "scoring", .done = 100 * done / std::max<std::size_t>(total, 1), .total = 100});
-    });
-    bar.clear();
+    const Json scores = score_response(
+        *service, wanted, [](std::size_t done, std::size_t total) { show_progress("scoring", "", done, total); });
+    clear_progress();
     print_result(request.json ? dump_compact(scores) + "\n" : scores_in_words(scores));
     return exit_success;
 }

@@ -159,8 +159,9 @@ ChatRequest chat_request_of(const RequestFlags& flags) {
 Message user_message(const std::vector<std::string>& images, const std::string& text) {
     Message message;
     for (const std::string& file : images) {
-        const Image must_be_one(read_image_file(file), file);
-        message.parts.emplace_back(ImagePart{std::make_shared<const std::string>(must_be_one.bytes()), file});
+        const ImagePart image{read_image_file(file), file};
+        const Image must_be_one(image.bytes, file);
+        message.parts.emplace_back(image);
     }
     message.parts.emplace_back(TextPart{text});
     return message;

@@ -101,12 +101,16 @@ Hooks Call::hooks() const {
     return {.abandoned = [responder = &responder_] { return responder->closed(); }};
 }
 
+void Call::require_client() const {
+    if (responder_.closed()) throw Error(ErrorCode::Network, "the client has left");
+}
+
 void Call::prepare(const std::function<void()>& work) {
     if (preparing_) return work();
     preparing_ = true;
     const std::unique_ptr<bool, void (*)(bool*)> reset(&preparing_, [](bool* flag) { *flag = false; });
     site_.preparation.run(body_bytes_, [&] {
-        if (responder_.closed()) throw Error(ErrorCode::Network, "the client has left");
+        require_client();
         work();
     });
 }

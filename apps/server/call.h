@@ -55,6 +55,8 @@ public:
     ChatRequest with_defaults(ChatRequest request);
     // They cancel the request when the client leaves.
     Hooks hooks() const;
+    // Throws if the client has left, which ends work that nobody waits for.
+    void require_client() const;
 
     // For work that grows with the request, such as tokenizing, but not for waiting: see Preparation. Throws, and does
     // not run it, if the client has left.

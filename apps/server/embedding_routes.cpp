@@ -20,9 +20,8 @@ void send_vectors(ModelKind kind, VectorReader read, Call& call) {
         Fields body(call.body(), "", call.unknown());
         wire = read(embedder, body);
     });
-    const Vectors vectors = embedder.run(std::move(wire.work), [left = call.hooks().abandoned](std::size_t /*done*/) {
-        if (left()) throw Error(ErrorCode::Network, "the client has left");
-    });
+    const Vectors vectors =
+        embedder.run(std::move(wire.work), [&call](std::size_t /*done*/) { call.require_client(); });
     HttpResponse response{.headers = {{"Content-Type", "application/json"}}};
     call.prepare([&] { response.body = wire.response(vectors); });
     call.respond(std::move(response));

@@ -35,9 +35,7 @@ std::string decoded_in_turn(std::string bytes, const std::string& encoding, cons
 
 void extract_document(Call& call) {
     Service& service = call.service(call.model_name());
-    const extract::Waiting waiting = [left = call.hooks().abandoned] {
-        if (left()) throw Error(ErrorCode::Network, "the client has left");
-    };
+    const extract::Waiting waiting = [&call] { call.require_client(); };
     std::optional<extract::Extractor> extractor;
     std::string document;
     std::optional<std::string> encoding;  // only for a file

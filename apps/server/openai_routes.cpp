@@ -22,10 +22,8 @@ void score(Call& call) {
         Fields body(call.body(), "", call.unknown());
         request = read_score_request(body, call.with_defaults({}).options);
     });
-    call.send(
-        score_response(service, request, [left = call.hooks().abandoned](std::size_t /*done*/, std::size_t /*total*/) {
-            if (left()) throw Error(ErrorCode::Network, "the client has left");
-        }));
+    call.send(score_response(service, request,
+                             [&call](std::size_t /*done*/, std::size_t /*total*/) { call.require_client(); }));
 }
 
 }  // namespace

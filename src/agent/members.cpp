@@ -60,7 +60,7 @@ std::vector<Call> Loop::finished_stages() const {
 
 Result Loop::result_of(const Outcome& delegated) const {
     if (!delegated.review || delegated.review->passed()) return {delegated.text};
-    const std::string faults = "A critic found that the answer breaks these rules:\n" + delegated.review->complaints();
+    const std::string faults = delegated.review->warning();
     if (!profile_.has_members()) return {delegated.text + "\n\n" + faults};
     // No later stage works on such an answer. The last one's goes out with its verdict.
     const bool is_last =

@@ -66,6 +66,8 @@ struct Review {
     bool passed() const { return faults.empty(); }
     // A line for each fault.
     std::string complaints() const;
+    // The same as a sentence, for whoever gets the answer.
+    std::string warning() const { return "A critic found that the answer breaks these rules:\n" + complaints(); }
 };
 
 Json json_of(const Review& review);

@@ -49,8 +49,7 @@ surefoot_status surefoot_schema_check(const surefoot_schema* schema, const char*
             required(violation_json, "violation_json");
             const std::optional<Violation> violation = compiled.check(&required(instance_json, "instance_json"));
             if (!violation) return;
-            *violation_json = hand_out(dump_compact(
-                {{"pointer", violation->pointer}, {"keyword", violation->keyword}, {"message", violation->message}}));
+            *violation_json = hand_out(dump_compact(json_of(*violation)));
         },
         violation_json);
 }

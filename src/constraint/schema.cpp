@@ -151,4 +151,8 @@ std::vector<Enforcement> Schema::enforcement() const {
 
 const std::vector<std::string>& Schema::warnings() const { return compiled_->warnings; }
 
+Json json_of(const Violation& violation) {
+    return {{"pointer", violation.pointer}, {"keyword", violation.keyword}, {"message", violation.message}};
+}
+
 }  // namespace surefoot

@@ -23,6 +23,9 @@ struct Violation {
     std::size_t end = 0;
 };
 
+// {"pointer", "keyword", "message"}
+Json json_of(const Violation& violation);
+
 // A keyword that constrains something.
 struct Enforcement {
     std::string pointer;  // JSON pointer to its subschema

@@ -37,7 +37,7 @@ Json check_response(Fields& body) {
     const Schema schema = instance ? Schema::even_if_unsatisfiable(given) : Schema(given);
     Json response{{"warnings", schema.warnings()}, {"violation", nullptr}};
     if (const std::optional<Violation> found = instance ? schema.check(*instance) : std::nullopt)
-        response["violation"] = {{"pointer", found->pointer}, {"keyword", found->keyword}, {"message", found->message}};
+        response["violation"] = json_of(*found);
     return response;
 }
 
