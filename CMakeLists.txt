@@ -5,13 +5,20 @@ option(SUREFOOT_CUDA "Build llama.cpp's CUDA back end" OFF)
 option(SUREFOOT_VULKAN "Build llama.cpp's Vulkan back end" OFF)
 option(SUREFOOT_METAL "Build llama.cpp's Metal back end" OFF)
 include(CMakeDependentOption)
-cmake_dependent_option(SUREFOOT_PORTABLE "Run on any x86-64 CPU, and not only on this one" ON
-    "LINUX;CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64" OFF)
-# A wheel, which scikit-build-core builds, holds only the library.
-cmake_dependent_option(SUREFOOT_PROGRAM "Build the program, and not only the library" ON "NOT SKBUILD" OFF)
-cmake_dependent_option(SUREFOOT_PAGE "Build the server's page, which takes Node.js" ON SUREFOOT_PROGRAM OFF)
-cmake_dependent_option(SUREFOOT_TESTS "Build the tests" ON SUREFOOT_PROGRAM OFF)
-cmake_dependent_option(SUREFOOT_BENCHMARKS "Build the microbenchmarks" ON SUREFOOT_PROGRAM OFF)
+cmake_dependent_option(SUREFOOT_PORTABLE "Run on any CPU of this architecture, and not only on this one" ON
+    "LINUX;CMAKE_SYSTEM_PROCESSOR MATCHES x86_64|aarch64" OFF)
+cmake_dependent_option(SUREFOOT_POSIX "Use only what POSIX has, as on macOS" OFF LINUX ON)
+option(SUREFOOT_PROGRAM "Build the program, and not only the library" ON)
+# SKBUILD means that pip is building a wheel, for which Node.js is not required.
+find_program(SUREFOOT_NPM npm)
+set(page_by_default ON)
+if(SKBUILD AND NOT SUREFOOT_NPM)
+    set(page_by_default OFF)
+endif()
+cmake_dependent_option(SUREFOOT_PAGE "Build the server's page, which takes Node.js" ${page_by_default}
+    SUREFOOT_PROGRAM OFF)
+cmake_dependent_option(SUREFOOT_TESTS "Build the tests" ON "SUREFOOT_PROGRAM;NOT SKBUILD" OFF)
+cmake_dependent_option(SUREFOOT_BENCHMARKS "Build the microbenchmarks" ON "SUREFOOT_PROGRAM;NOT SKBUILD" OFF)
 option(SUREFOOT_WERROR "Treat compiler warnings as errors" OFF)
 set(SUREFOOT_SANITIZE "" CACHE STRING "Sanitizers for surefoot's own code: address,undefined or thread")
 set(SUREFOOT_FUZZ "" CACHE STRING "The Clang that builds the fuzzer; scripts/fuzz.sh sets it")

@@ -9,7 +9,7 @@ SETUP ?= scripts/setup.sh
 TEST_JOBS ?= 2
 VENV ?= $(BUILD)/venv
 
-.PHONY: all demo test install package configure clean
+.PHONY: all demo test install package wheel configure clean
 .NOTPARALLEL:
 
 all: configure
@@ -33,8 +33,15 @@ install: $(if $(SUDO_USER),,all)
 
 package: TOOLS = $(if $(wildcard /etc/debian_version),dpkg-dev file)
 package: all
-	@test -f $(BUILD)/CPackConfig.cmake || { echo "Packages need SUREFOOT_PORTABLE, on Linux for x86-64" >&2; false; }
+	@test -f $(BUILD)/CPackConfig.cmake || { echo "Packages need SUREFOOT_PORTABLE, on Linux" >&2; false; }
 	cpack --config $(BUILD)/CPackConfig.cmake
+
+wheel:
+	@$(SETUP)
+	scripts/python_env.sh $(BUILD)/wheel/venv scripts/wheel-requirements.txt
+	rm -f $(BUILD)/wheel/*.whl
+	CMAKE_ARGS="$(CMAKE_FLAGS)" $(BUILD)/wheel/venv/bin/pip wheel --no-deps --wheel-dir $(BUILD)/wheel .
+	$(BUILD)/wheel/venv/bin/python scripts/repair_wheel.py $(BUILD)/wheel/*.whl $(BUILD)/packages
 
 configure:
 	@$(SETUP) $(TOOLS)

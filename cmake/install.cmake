@@ -4,7 +4,7 @@
 # surefoot    the program, the library, headers and documents             the tree, the tarball and the .deb
 # standalone  what a tree needs outside a system's package manager        the tree and the tarball
 # debian      what Debian's policy asks for (cmake/package.cmake)         the .deb
-# python      the library, beside the Python package                      the wheel
+# python      the library and the program, for Python                     the wheel
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -38,6 +38,12 @@ if(SKBUILD)
     set_property(TARGET surefoot_capi PROPERTY SOVERSION)
     install(TARGETS surefoot_capi LIBRARY DESTINATION surefoot COMPONENT python)
     surefoot_bundle(surefoot_capi surefoot surefoot/libraries python)
+    add_custom_target(surefoot_wheel DEPENDS surefoot_capi)
+    if(SUREFOOT_PROGRAM)
+        add_dependencies(surefoot_wheel surefoot)
+        install(TARGETS surefoot DESTINATION _surefoot_program COMPONENT python)
+        surefoot_bundle(surefoot _surefoot_program surefoot/libraries python)
+    endif()
     install(FILES ${licences} DESTINATION surefoot/licenses COMPONENT python)
     return()
 endif()
@@ -69,5 +75,8 @@ if(SUREFOOT_PROGRAM)
     install(FILES apps/cli/completions/surefoot.bash RENAME surefoot DESTINATION ${data}/bash-completion/completions)
     install(FILES apps/cli/completions/surefoot.fish DESTINATION ${data}/fish/vendor_completions.d)
     install(FILES apps/cli/completions/_surefoot DESTINATION ${data}/zsh/site-functions COMPONENT standalone)
+    if(LINUX)
+        install(FILES cmake/package/surefoot.service DESTINATION lib/systemd/system)
+    endif()
     include(cmake/package.cmake)
 endif()

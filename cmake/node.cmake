@@ -1,6 +1,5 @@
 # Fetches the page's pinned npm packages, and sets SUREFOOT_WEB_MODULES to their folder.
 
-find_program(SUREFOOT_NPM npm)
 if(NOT SUREFOOT_NPM)
     message(FATAL_ERROR "The server's page needs Node.js 18 or later, with npm. Install them, or add -DSUREFOOT_PAGE=OFF.")
 endif()

@@ -5,14 +5,25 @@ if(NOT SUREFOOT_PORTABLE)
     return()
 endif()
 
-set(CPACK_PACKAGE_CONTACT "The surefoot authors <surefoot@example.invalid>" CACHE STRING "The maintainer of the .deb")
+# As for Debian's own tools, the maintainer is whoever makes the package. Failing that, it is the last commit's author.
+set(SUREFOOT_MAINTAINER "" CACHE STRING "For the .deb, as NAME <ADDRESS>")
+if(SUREFOOT_MAINTAINER)
+    set(CPACK_PACKAGE_CONTACT ${SUREFOOT_MAINTAINER})
+elseif(DEFINED ENV{DEBFULLNAME} AND DEFINED ENV{DEBEMAIL})
+    set(CPACK_PACKAGE_CONTACT "$ENV{DEBFULLNAME} <$ENV{DEBEMAIL}>")
+else()
+    execute_process(COMMAND git -C ${PROJECT_SOURCE_DIR} log -1 "--format=%an <%ae>"
+        OUTPUT_VARIABLE CPACK_PACKAGE_CONTACT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
 set(CPACK_GENERATOR TGZ)
-if(EXISTS /etc/debian_version)
+if(EXISTS /etc/debian_version AND CPACK_PACKAGE_CONTACT AND NOT CMAKE_CROSSCOMPILING)
     list(APPEND CPACK_GENERATOR DEB)
+elseif(EXISTS /etc/debian_version AND NOT CPACK_PACKAGE_CONTACT)
+    message(NOTICE "There will be no .deb, since its maintainer is unknown; set SUREFOOT_MAINTAINER")
 endif()
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
-set(CPACK_PACKAGE_FILE_NAME surefoot-${PROJECT_VERSION}-linux-x86_64)
+set(CPACK_PACKAGE_FILE_NAME surefoot-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DESCRIPTION
 "surefoot is an inference engine on llama.cpp whose answers satisfy a JSON
 Schema, a grammar or a tool definition. This package holds the program, with

@@ -6,7 +6,7 @@ folder=$1
 requirements=${2:-$(dirname "$0")/../tests/requirements.txt}
 
 cmp -s "$requirements" "$folder/requirements.txt" && "$folder/bin/python" -c '' && exit 0
-echo "Installing the Python packages for the tests in $folder" >&2
+echo "Installing Python packages in $folder" >&2
 python3 -m venv "$folder"
 "$folder/bin/python" -m pip install --quiet --disable-pip-version-check --no-compile -r "$requirements"
 cp "$requirements" "$folder/requirements.txt"

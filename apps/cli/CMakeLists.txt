@@ -8,7 +8,7 @@ add_executable(surefoot
     check_command.cpp compat_command.cpp completion.cpp configuration.cpp console.cpp conversations_command.cpp
     display.cpp extract_command.cpp hub_commands.cpp inspect_command.cpp interrupts.cpp line_editor.cpp main.cpp
     manual.cpp mcp_command.cpp permissions_command.cpp progress_bar.cpp publisher_sampling.cpp run_command.cpp score_command.cpp
-    serve_command.cpp session.cpp slash_commands.cpp standard_input.cpp)
+    serve_command.cpp session.cpp slash_commands.cpp standard_input.cpp worker_command.cpp)
 target_link_libraries(surefoot PRIVATE
     surefoot_agent surefoot_bench surefoot_extract surefoot_hub surefoot_server CLI11::CLI11 PkgConfig::libedit)
 target_compile_definitions(surefoot PRIVATE SUREFOOT_VERSION="${PROJECT_VERSION}")

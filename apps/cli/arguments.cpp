@@ -97,6 +97,7 @@ public:
         add_permissions();
         add_serve();
         add_mcp();
+        add_worker();
         add_compat();
         add_check();
         add_bench();
@@ -185,7 +186,12 @@ private:
         add("--ctx", model_.context, "Tokens in the cache, for all requests together")->check(CLI::Range(2, 1 << 30));
         add("--cache-type", model_.cache_type, "q8_0 nearly halves the cache's memory")
             ->check(CLI::IsMember({"f16", "q8_0"}));
-        add("--gpu-layers", model_.gpu_layers, "By default all, where there is a GPU")->check(CLI::Range(0, 9999));
+        add("--gpu-layers", model_.gpu_layers, "On GPUs and workers; by default as many as fit")
+            ->check(CLI::Range(0, 9999));
+        add_list(command, "--rpc", model_.workers, "Put layers on this `surefoot worker`; repeatable")
+            ->type_name("HOST:PORT")
+            ->delimiter(',')
+            ->group("Model");
         add("--chat-template", model_.chat_template, "A Jinja file to use in place of the model's own")
             ->type_name("FILE");
         command.add_flag("--verbose", model_.verbose, "Show llama.cpp's log")->group("Model");
@@ -305,6 +311,9 @@ private:
     void add_extract() {
         CLI::App& command = add_command(app_, "extract", "Turn each document into a record under a schema", [this] {
             model_.parallel = shared_parallel_;
+            for (const std::string& alias : defaults_.configuration().aliases()) {
+                if (defaults_.configuration().model_named(alias) == model_.model) extract_.aliases.push_back(alias);
+            }
             return run_extract(model_, request_, extract_);
         });
         add_generation_flags(command);
@@ -324,11 +333,20 @@ private:
             ->needs(column);
         command.add_option("--encoding", extract_.encoding, "Of files that are not UTF-8, such as windows-1252")
             ->type_name("NAME");
-        command.add_option("--parallel", shared_parallel_, "Documents at once (4)")
+        command.add_option("--parallel", shared_parallel_, "Documents at once, on each server (4)")
             ->check(CLI::Range(1, most_parallel));
         add_answer_flags(command);
         add_switches(command, false);
         command.remove_option(command.get_option("--close-json"));  // what was cut short is never a record
+        CLI::Option* server =
+            add_list(command, "--server", extract_.servers, "Let this `surefoot serve` run MODEL; repeatable")
+                ->type_name("URL");
+        command.add_option("--api-key", extract_.api_key, "For the servers")->needs(server);
+        for (CLI::Option* option : command.get_options()) {
+            const std::string name = option->get_name();
+            const bool loads = option->get_group() == "Model" && name != "--adapter" && name != "--verbose";
+            if (loads || name == "--stats" || name == "--publisher-sampling") server->excludes(option);
+        }
     }
 
     void add_run() {
@@ -451,6 +469,18 @@ private:
             option->needs(agent);
         add_answer_flags(command);
         command.remove_option(command.get_option("--stats"));
+    }
+
+    // It has no --host, so that a default for `serve` cannot open it to the network.
+    void add_worker() {
+        CLI::App& command = add_command(app_, "worker", "Hold layers of a model for another machine's --rpc",
+                                        [this] { return run_worker(worker_); });
+        command.add_option("--listen", worker_.listen, "There is no authentication (127.0.0.1:50052)")
+            ->type_name("HOST:PORT");
+        command.add_option("--memory", worker_.memory, "The most to offer a model, such as 24GB (what is free)")
+            ->type_name("SIZE");
+        command.add_option("--threads", worker_.threads, "By default, every physical core")->check(CLI::Range(1, 512));
+        command.add_flag("--verbose", model_.verbose, "Show connections, and llama.cpp's log");
     }
 
     void add_changes() {
@@ -604,6 +634,7 @@ private:
     bool no_warm_up_ = false;
     RequestFlags request_;
     ExtractFlags extract_;
+    WorkerFlags worker_;
     AgentFlags agent_;
     PermissionFlags permissions_;
     std::optional<std::string> file_;

@@ -1,7 +1,5 @@
 // `surefoot bench MODEL`
-#include <filesystem>
-#include <system_error>
-
+#include "base/os/os.h"
 #include "bench/bench.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -10,9 +8,7 @@
 namespace surefoot::cli {
 
 int run_bench(const ModelFlags& model, bench::Options options, const std::string& program) {
-    std::error_code unknown;
-    const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", unknown);
-    options.program = unknown ? program : self.string();
+    options.program = os::own_program().value_or(program).string();
     options.model = locate_model(model.model);
 
     const auto add = [](std::vector<std::string>& list, const char* flag, const std::string& value) {
@@ -22,6 +18,7 @@ int run_bench(const ModelFlags& model, bench::Options options, const std::string
     if (model.context > 0) add(options.common_options, "--ctx", std::to_string(model.context));
     if (model.cache_type != "f16") add(options.common_options, "--cache-type", model.cache_type);
     if (model.gpu_layers) add(options.common_options, "--gpu-layers", std::to_string(*model.gpu_layers));
+    for (const std::string& worker : model.workers) add(options.common_options, "--rpc", worker);
     if (model.chat_template) add(options.common_options, "--chat-template", *model.chat_template);
     if (model.verbose) options.common_options.emplace_back("--verbose");
     if (model.speculate != "auto") add(options.default_options, "--speculate", model.speculate);

@@ -26,6 +26,7 @@ int run_agent(const ModelFlags& model, const RequestFlags& request, const AgentF
 int serve_mcp(const ModelFlags& model, const RequestFlags& request, const AgentFlags& flags);
 int score(const ModelFlags& model, const RequestFlags& request, const std::optional<std::string>& text,
           const std::optional<std::string>& file, bool raw);
+int run_worker(const WorkerFlags& flags);
 int inspect(const ModelFlags& model, bool json);
 int compat(const std::string& target, const std::string& draft, bool json);
 int run_bench(const ModelFlags& model, bench::Options options, const std::string& program);

@@ -32,10 +32,10 @@ constexpr const char* file_variable = "SUREFOOT_CONFIG";
 constexpr const char* not_a_default = "describes one run, so it can only be given as a flag";
 
 constexpr auto flags_of_one_run = std::to_array<std::string_view>(
-    {"agent",  "all",      "batch",    "cases",     "choice", "column",       "encoding", "extra-body",
-     "file",   "format",   "grammar",  "id-column", "image",  "json",         "limit",    "only-in-sandbox",
-     "out",    "peer",     "peer-isa", "raw",       "regex",  "require-tool", "resume",   "rule",
-     "schema", "variants", "workload"});
+    {"agent",  "all",    "batch",    "cases",     "choice", "column",       "encoding", "extra-body",
+     "file",   "format", "grammar",  "id-column", "image",  "json",         "limit",    "only-in-sandbox",
+     "out",    "peer",   "peer-isa", "raw",       "regex",  "require-tool", "resume",   "rule",
+     "schema", "server", "variants", "workload"});
 
 std::string variable_of(const std::string& key) {
     std::string name = "SUREFOOT_";

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <filesystem>
 #include <functional>
 #include <utility>
 
@@ -18,6 +19,7 @@
 #include "cli/session.h"
 #include "extract/extractor.h"
 #include "extract/job.h"
+#include "extract/replicas.h"
 
 namespace surefoot::cli {
 namespace {
@@ -42,6 +44,15 @@ extract::Inputs inputs_of(const ExtractFlags& flags, const RequestFlags& request
         throw Error(ErrorCode::NotFound, fmt::format("there is no document in {}", fmt::join(flags.inputs, ", ")));
     }
     return inputs;
+}
+
+extract::ReplicaOptions replica_options_of(const ModelFlags& model, const RequestFlags& request,
+                                           const ExtractFlags& flags) {
+    std::vector<std::string> names{model.model};
+    // A server calls a file by its name alone.
+    if (model.model.ends_with(".gguf")) names.push_back(std::filesystem::path(model.model).filename());
+    names.insert(names.end(), flags.aliases.begin(), flags.aliases.end());
+    return {flags.servers, flags.api_key, std::move(names), extraction_body_of(request), model.parallel};
 }
 
 void print_row(const std::string& row) {
@@ -86,25 +97,42 @@ int run_extract(const ModelFlags& model, const RequestFlags& request, ExtractFla
     options.wording.insert({{"max_tokens", "--max-tokens"},
                             {"column", "--column"},
                             {"id_column", "--id-column"},
-                            {"encoding", "--encoding"}});
+                            {"encoding", "--encoding"},
+                            {"server", "--server"},
+                            {"api_key", "--api-key"}});
 
     // The job's threads use these, so it is declared after them and ends first.
     std::unique_ptr<Service> service;
     std::optional<extract::Extractor> extractor;
+    std::optional<extract::Replicas> replicas;
     std::optional<extract::Job> job;
     try {
         job.emplace(options, inputs_of(flags, request));
+        if (!flags.servers.empty()) replicas.emplace(replica_options_of(model, request, flags));
     } catch (const Error& error) {
         throw error.worded(options.wording);
     }
-    service = open_service(model, 0);
-    extractor.emplace(*service, options.request);
+    if (!replicas) {
+        service = open_service(model, 0);
+        extractor.emplace(*service, options.request);
+    }
 
     const Stopwatch clock;
     catch_interrupts(true);
-    job->start(std::bind_front(&extract::Extractor::extract, &*extractor), model.parallel);
-    follow_job(*job, flags.out.has_value());
+    if (replicas) {
+        job->start(std::bind_front(&extract::Replicas::extract, &*replicas), replicas->capacity());
+    } else {
+        job->start(std::bind_front(&extract::Extractor::extract, &*extractor), model.parallel);
+    }
+    try {
+        follow_job(*job, flags.out.has_value());
+    } catch (const Error& error) {
+        if (error.code() != ErrorCode::Network || !flags.out) throw;
+        print_note(summary_of(job->tally(), clock.ms() / 1000));
+        throw Error(error.code(), error.message() + "; the same command goes on from here");
+    }
 
+    if (replicas && flags.servers.size() > 1) print_note(replicas->summary());
     if (request.stats) print_note(describe(service->engine().stats().totals, service->engine()));
     print_note(summary_of(job->tally(), clock.ms() / 1000));
     if (!job->finished()) print_note(flags.out ? "interrupted; the same command goes on from here\n" : "interrupted\n");

@@ -22,6 +22,7 @@ struct ModelFlags {
     std::optional<std::string> cache_dir;
     std::optional<std::string> cache_size;
     std::optional<int> gpu_layers;
+    std::vector<std::string> workers;  // HOST:PORT
     std::optional<std::string> chat_template;
     std::optional<std::string> projector;
     std::vector<std::string> adapters;  // [NAME=]PATH
@@ -74,6 +75,15 @@ struct ExtractFlags {
     std::optional<std::string> encoding;
     std::optional<std::string> out;
     std::optional<std::string> format;
+    std::vector<std::string> servers;
+    std::string api_key;
+    std::vector<std::string> aliases;  // of the model, under which a server may have it
+};
+
+struct WorkerFlags {
+    std::string listen = "127.0.0.1:50052";
+    int threads = 0;
+    std::optional<std::string> memory;
 };
 
 struct AgentFlags {

@@ -105,8 +105,9 @@ Json inspection_of(const ModelFlags& flags) {
     std::shared_ptr<const Vocabulary> vocabulary;
     try {
         options.model.weights = false;
+        options.engine.speculate = false;
         if (kind == ModelKind::Generation) {
-            const auto model = std::make_shared<const Model>(file, options.model);
+            const auto model = std::make_shared<const Model>(file, placed_model(options, file));
             vocabulary = model->vocabulary();
             if (const auto projector = projector_of(options, file); !projector.empty())
                 report["image_encoder"] = projector.string();

@@ -65,6 +65,10 @@ ServiceOptions service_options_of(const ModelFlags& flags) {
             },
         .projector = with_home(flags.projector.value_or("")),
         .adapters = adapter_sources(flags.adapters)};
+    for (const std::string& given : flags.workers) {
+        if (std::ranges::count(flags.workers, given) > 1) throw Error::at("--rpc", "names " + given + " twice");
+        options.model.workers.push_back(blaming("--rpc", [&] { return WorkerAddress::parse(given); }));
+    }
     if (flags.cache_dir) {
         disk::Options& cache = options.engine.disk_cache.emplace(disk::Options{*flags.cache_dir});
         if (flags.cache_size) cache.bytes = size_of("--cache-size", *flags.cache_size);
@@ -154,6 +158,26 @@ ChatRequest chat_request_of(const RequestFlags& flags) {
     options.constraint = constraint_of(flags);
     if (flags.system) request.messages.push_back(Message::of(Role::System, *flags.system));
     return request;
+}
+
+Json extraction_body_of(const RequestFlags& flags) {
+    const ChatRequest request = chat_request_of(flags);
+    // The defaults are spelled out, since a server may have others.
+    Json body{{"schema", std::get<SchemaRule>(request.options.constraint.value().rule).schema},
+              {"temperature", 0},
+              {"max_tokens", default_max_tokens}};
+    for (const auto& [flag, field, values] : flags.numbers) {
+        if (!values.empty())
+            std::visit([&body, &field = field](auto value) { body[field] = value; }, number_of(flag, values.back()));
+    }
+    for (const auto& [field, value, given] : flags.switches) {
+        if (given) body[field] = value;
+    }
+    for (const auto& [token, bias] : request.options.sampling.bias.terms)
+        body["logit_bias"][std::to_string(token)] = std::max(bias, std::numeric_limits<float>::lowest());
+    if (flags.adapter) body["adapter"] = *flags.adapter;
+    if (flags.system) body["system"] = *flags.system;
+    return body;
 }
 
 Message user_message(const std::vector<std::string>& images, const std::string& text) {

@@ -54,7 +54,7 @@ void extract_document(Call& call) {
     });
     if (encoding) document = decoded_in_turn(std::move(document), *encoding, waiting);
     const extract::Record record = extractor.value().extract(document, waiting);
-    Json rest{{"fields", json_of(record.fields)}, {"model", service.name()}};
+    Json rest{{"fields", json_of(record.fields)}, {"model", service.name()}, {"parts", record.parts}};
     if (encoding && !is_image(document)) rest["text"] = document;
     // The record stays as it was validated, digit for digit.
     HttpResponse response = json_response(rest);

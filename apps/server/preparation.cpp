@@ -1,12 +1,11 @@
 #include "server/preparation.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <future>
 #include <system_error>
 
 #include "base/error.h"
+#include "base/os/os.h"
 
 namespace surefoot::server {
 namespace {
@@ -25,9 +24,7 @@ void Preparation::run(std::size_t request_bytes, const std::function<void()>& wo
     try {
         // A thread cannot take its priority back, and passes it on to those that it starts, such as a new model's.
         done = std::async(std::launch::async, [&] {
-#ifdef __linux__  // elsewhere it would hold for the whole process
-            [[maybe_unused]] const int level = nice(niceness);
-#endif
+            os::lower_thread_priority(niceness);
             work();
         });
     } catch (const std::system_error&) {

@@ -12,6 +12,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "model/cores.h"
+#include "model/rpc_socket.h"
 #include "server/call.h"
 #include "server/gate.h"
 #include "server/listener.h"
@@ -33,6 +34,7 @@ int status_of(ErrorCode code) {
         case ErrorCode::NoToken:
         case ErrorCode::InvalidAnswer: return 422;
         case ErrorCode::Busy: return 429;
+        case ErrorCode::Network: return 503;
         case ErrorCode::InvalidLogits:
         case ErrorCode::InvalidModel:
         case ErrorCode::Internal: return 500;
@@ -147,8 +149,10 @@ private:
             return HttpResponse{
                 204, {{"Access-Control-Allow-Headers", asked}, {"Access-Control-Allow-Methods", "GET, POST, DELETE"}}};
         }
-        if (request.path == "/health" && method_of(request) == "GET")
-            return draining_ ? json_response({{"status", "draining"}}, 503) : json_response({{"status", "ok"}});
+        if (request.path == "/health" && method_of(request) == "GET") {
+            const std::string_view status = draining_ ? "draining" : loss_of_worker() ? "worker lost" : "ok";
+            return json_response({{"status", status}}, status == "ok" ? 200 : 503);
+        }
         if (site_.options.page && method_of(request) == "GET") {
             if (std::optional<HttpResponse> file = page_response(request)) return file;
         }

@@ -11,3 +11,6 @@ target_link_libraries(model_bench PRIVATE surefoot_model)
 
 add_executable(random_experts random_experts.cpp)
 target_link_libraries(random_experts PRIVATE surefoot_base deps::llama)
+
+add_executable(product_repeater product_repeater.cpp)
+target_link_libraries(product_repeater PRIVATE surefoot_kernels deps::llama)

@@ -23,6 +23,8 @@ set(GGML_BLAS OFF)
 set(GGML_CCACHE OFF)
 set(GGML_CUDA ${SUREFOOT_CUDA})
 set(GGML_CUDA_NCCL OFF)
+# It would link the driver's own library, without which the program could not even start.
+set(GGML_CUDA_NO_VMM ON)
 set(GGML_VULKAN ${SUREFOOT_VULKAN})
 set(GGML_METAL ${SUREFOOT_METAL})
 if(SUREFOOT_PORTABLE)
@@ -40,6 +42,12 @@ target_compile_options(llama PRIVATE -O2)
 if(SUREFOOT_PORTABLE)
     include(cpu_variants.cmake)
 endif()
+
+# ggml's RPC back end, without its sockets: src/model/rpc_socket.cpp has those. See rpc_hooks.h.
+add_library(pinned_rpc OBJECT ${SUREFOOT_LLAMA_DIR}/ggml/src/ggml-rpc/ggml-rpc.cpp)
+target_include_directories(pinned_rpc PRIVATE ${SUREFOOT_LLAMA_DIR}/ggml/src ${SUREFOOT_LLAMA_DIR}/ggml/include)
+target_compile_options(pinned_rpc PRIVATE
+    -O2 -ftrivial-auto-var-init=zero -include ${CMAKE_CURRENT_SOURCE_DIR}/rpc_hooks.h)
 
 # The image encoders, without the helpers that decode files and start programs.
 set(mtmd ${SUREFOOT_LLAMA_DIR}/tools/mtmd)

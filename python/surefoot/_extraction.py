@@ -63,6 +63,9 @@ class Extraction(Resource, Generic[T]):
         return self
 
     def __next__(self) -> Extracted[T]:
+        return self._outcome_of(self._next_line())
+
+    def _next_line(self) -> str:
         memory = c_void_p()
         try:
             while not self._handle.call(c.extraction_next, c.POLL_MS, memory):
@@ -72,7 +75,9 @@ class Extraction(Resource, Generic[T]):
             raise
         if not memory:
             raise StopIteration
-        line = c.take(memory).decode()
+        return c.take(memory).decode()
+
+    def _outcome_of(self, line: str) -> Extracted[T]:
         found = json.loads(line)
         if "error" in found:
             return Extracted(found["source"], None, {}, Error(found["error"]["message"], found["error"]["code"]))

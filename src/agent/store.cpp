@@ -1,6 +1,5 @@
 #include "agent/store.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,9 +10,9 @@
 
 #include <fmt/core.h>
 
-#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/folders.h"
+#include "base/os/os.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -34,34 +33,9 @@ constexpr std::array tables{
     " time TEXT NOT NULL, kind TEXT NOT NULL, data TEXT NOT NULL)",
     "CREATE INDEX entries_by_conversation ON entries (conversation)"};
 
-// A conversation's byte in the file beside the store. The kernel lets go of it however its holder ends.
-class Lock {
-public:
-    Lock(const Database& database, const std::string& number) : path_(database.file()) {
-        byte_.l_type = F_WRLCK;
-        byte_.l_start = std::stoll(number);
-        byte_.l_len = 1;
-        if (!path_.empty()) path_ += ".lock";
-    }
-
-    bool take() {
-        if (path_.empty()) return true;
-        file_.reset(::open(path_.c_str(), O_CREAT | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
-        if (file_.is_open() && fcntl(file_.get(), F_OFD_SETLK, &byte_) == 0) return true;
-        if (file_.is_open() && (errno == EAGAIN || errno == EACCES)) return false;
-        throw Error(ErrorCode::Io, fmt::format("cannot lock {}: {}", path_, std::generic_category().message(errno)));
-    }
-
-    bool is_taken() {
-        file_.reset(::open(path_.c_str(), O_RDONLY | O_CLOEXEC));
-        return file_.is_open() && fcntl(file_.get(), F_OFD_GETLK, &byte_) == 0 && byte_.l_type != F_UNLCK;
-    }
-
-private:
-    std::string path_;
-    struct flock byte_{};
-    Descriptor file_;
-};
+// A conversation in use has its byte locked in a file beside the store. The kernel lets go of it however its holder
+// ends.
+std::string lock_file(const Database& database) { return std::string(database.file()) + ".lock"; }
 
 // An entry that cannot be read is null here, so that the rest of its conversation can still be listed and exported.
 Json data_of(const std::string& text) {
@@ -88,9 +62,13 @@ std::filesystem::path default_store() {
 
 Conversation::Conversation(const Database& database, std::string id, std::string number)
     : database_(&database), id_(std::move(id)), number_(std::move(number)) {
-    const auto lock = std::make_shared<Lock>(database, number_);
-    if (!lock->take()) throw Error(ErrorCode::Busy, fmt::format("the conversation {} is in use by another agent", id_));
-    lock_ = lock;
+    if (database.file().empty()) return;
+    try {
+        lock_ = os::lock_byte(lock_file(database), std::stoll(number_));
+    } catch (const std::system_error& error) {
+        throw Error(ErrorCode::Io, fmt::format("cannot lock {}: {}", lock_file(database), error.code().message()));
+    }
+    if (!lock_) throw Error(ErrorCode::Busy, fmt::format("the conversation {} is in use by another agent", id_));
 }
 
 void Conversation::insert(const std::vector<Entry>& entries) const {
@@ -169,7 +147,11 @@ std::vector<Listing> Store::list() const {
              " JOIN entries last ON last.number = (SELECT max(number) FROM entries WHERE conversation = c.number)"
              " WHERE parent IS NULL ORDER BY last.number DESC")) {
         std::string state = text_in(row[6], "outcome");
-        if (row[5] != "outcome") state = Lock(database_, row[0]).is_taken() ? "running" : "interrupted";
+        if (row[5] != "outcome") {
+            const bool taken =
+                !database_.file().empty() && os::is_byte_locked(lock_file(database_), std::stoll(row[0]));
+            state = taken ? "running" : "interrupted";
+        }
         listings.push_back({row[1], {row[2], row[3]}, row[4], state, text_in(row[7], "content")});
     }
     return listings;

@@ -1,9 +1,25 @@
 #include "base/curl.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/folders.h"
 
 namespace surefoot {
+namespace {
+
+// A wheel brings the libcurl of the system that built it, which knows only where that system keeps its certificates.
+std::string certificates_for(CURL* handle) {
+    char* own = nullptr;
+    curl_easy_getinfo(handle, CURLINFO_CAINFO, &own);
+    if (own == nullptr || access(own, R_OK) == 0) return {};
+    for (const char* file : {"/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+        if (access(file, R_OK) == 0) return file;
+    }
+    return {};
+}
+
+}  // namespace
 
 void start_curl() {
     static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -19,7 +35,8 @@ Curl::Curl(const std::string& url) : handle_(nullptr, curl_easy_cleanup) {
     set(CURLOPT_USERAGENT, "surefoot");
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_ERRORBUFFER, detail_.data());
-    const std::string file = first_of({"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"});
+    std::string file = first_of({"CURL_CA_BUNDLE", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"});
+    if (file.empty()) file = certificates_for(get());
     const std::string folder = first_of({"SSL_CERT_DIR"});
     if (!file.empty()) set(CURLOPT_CAINFO, file.c_str());
     if (!folder.empty()) set(CURLOPT_CAPATH, folder.c_str());

@@ -6,12 +6,12 @@
 #include <exception>
 
 #include "base/error.h"
+#include "base/os/os.h"
 
 namespace surefoot {
 namespace {
 
 constexpr std::size_t bytes_per_level = std::size_t{8} << 10;
-constexpr std::size_t levels_on_any_stack = 160;
 // Only the pages that are touched take memory.
 constexpr std::size_t least_bytes = std::size_t{8} << 20;
 constexpr std::size_t most_bytes = std::size_t{1} << 30;
@@ -34,7 +34,7 @@ void* run(void* argument) {
 }  // namespace
 
 void with_deep_stack(std::size_t levels, const std::function<void()>& work) {
-    if (levels <= levels_on_any_stack) {
+    if (levels <= os::spare_stack_bytes() / bytes_per_level) {
         work();
         return;
     }

@@ -12,12 +12,9 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/os/os.h"
 #include "base/reaper.h"
 #include "base/spawn.h"
-
-#ifdef __APPLE__
-extern char** environ;
-#endif
 
 namespace surefoot {
 
@@ -27,7 +24,7 @@ using Clock = std::chrono::steady_clock;
 
 Environment current_environment() {
     Environment environment;
-    for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    for (char** variable = os::environment(); variable != nullptr && *variable != nullptr; ++variable) {
         const std::string_view text = *variable;
         const std::size_t equals = text.find('=');
         if (equals != std::string_view::npos) environment.emplace(text.substr(0, equals), text.substr(equals + 1));

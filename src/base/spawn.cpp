@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/os/os.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
 
@@ -90,15 +90,7 @@ void become(const Launch& launch) {
         if (dup2(stream >= 0 ? stream : open("/dev/null", O_RDWR), number) < 0) return;
     }
     if (launch.folder != nullptr && chdir(launch.folder) != 0) return;
-#ifdef __APPLE__
-    for (int number = getdtablesize(); number >= 3; --number) close(number);
-#else
-    closefrom(3);
-    rlimit locks{};
-    getrlimit(RLIMIT_LOCKS, &locks);
-    locks.rlim_cur = launch.mark != 0 ? launch.mark : locks.rlim_max;
-    setrlimit(RLIMIT_LOCKS, &locks);
-#endif
+    os::prepare_child(launch.mark);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -121,11 +113,7 @@ void become(const Launch& launch) {
 
 Pipe::Pipe() {
     std::array<int, 2> ends{};
-#ifdef __APPLE__
-    if (pipe(ends.data()) != 0) fail("a process", errno);
-#else
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("a process", errno);
-#endif
+    if (!os::open_pipe(ends)) fail("a process", errno);
     // The host may have closed its own standard streams, whose numbers must stay free for the child's.
     reader.reset(fcntl(ends[0], F_DUPFD_CLOEXEC, 3));
     writer.reset(fcntl(ends[1], F_DUPFD_CLOEXEC, 3));

@@ -1,9 +1,9 @@
 #include "engine/aside.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "base/os/os.h"
 
 namespace surefoot {
 namespace {
@@ -17,9 +17,7 @@ constexpr double overhead_credit_ms = 20;
 
 void Aside::start(std::function<void()> work) {
     work_ = std::async(std::launch::async, [work = std::move(work)] {
-#ifdef __linux__  // elsewhere it would hold for the whole process
-        [[maybe_unused]] const int level = nice(aside_niceness);
-#endif
+        os::lower_thread_priority(aside_niceness);
         work();
     });
 }

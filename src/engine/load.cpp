@@ -52,7 +52,7 @@ private:
         const ModelDescription ours = target_->description();
         const ModelDescription theirs = describe_model(path);
         const bool same_ids = check_vocabularies(ours, theirs).compatible;
-        ModelOptions loading = target_->options();
+        ModelOptions loading = target_->options().without_workers();
         loading.prediction_head = head_in(path).alone;
         if (loading.prediction_head) return add_head_file(std::make_shared<const Model>(path, loading), same_ids);
         if (const CompatResult verdict = check_compat(ours, theirs); !verdict.compatible) {
@@ -97,17 +97,24 @@ private:
 
 }  // namespace
 
+ContextOptions context_size_for(const Model& model, const LoadOptions& options) {
+    const std::size_t slots = options.parallel + options.spare_slots;
+    const std::size_t usual = options.parallel > 1 ? default_shared_context : default_context;
+    return {.cells = std::min(model.trained_length() * slots, options.context > 0 ? options.context : usual),
+            .slots = slots,
+            .threads = 1,
+            .cache_type = options.cache_type};
+}
+
 std::size_t cells_for(const Model& model, const LoadOptions& options) {
     const std::size_t trained = model.trained_length();
-    const std::size_t useful = trained * (options.parallel + options.spare_slots);
-    if (options.context == 0) return std::min(useful, options.parallel > 1 ? default_shared_context : default_context);
     if (options.context > trained * options.parallel) {
         log(LogLevel::Warning,
             mention("context") + fmt::format(" {} is more than this model can use: one request gets at most the {} "
                                              "tokens that it was trained on",
                                              options.context, trained));
     }
-    return std::min(options.context, useful);
+    return context_size_for(model, options).cells;
 }
 
 std::unique_ptr<Engine> load_engine(const std::shared_ptr<const Model>& model, const LoadOptions& options,

@@ -31,7 +31,9 @@ struct LoadOptions {
     const TimeSource* clock = &real_clock();
 };
 
-// The tokens in the cache that load_engine() would make.
+// What decides the memory of the context that load_engine() would make.
+ContextOptions context_size_for(const Model& model, const LoadOptions& options);
+// Its tokens, with a warning if the options ask for more than the model can use.
 std::size_t cells_for(const Model& model, const LoadOptions& options);
 
 // A draft model that check_compat refuses is left out, with a warning that says why. A disk cache needs `weights`, the

@@ -108,6 +108,8 @@ bool Job::work_on_one(const Waiting& waiting) {
             task.outcome.record = extract_(document->text, waiting);
         } catch (const std::exception&) {
             task.outcome.error = current_error().worded(wording_);
+            // Every later document would fail too.
+            if (task.outcome.error->code() == ErrorCode::Network) throw Error(*task.outcome.error);
         }
     }
     lock.lock();

@@ -62,7 +62,7 @@ public:
     void start(ExtractFunction extract, std::size_t parallel);
 
     // The next document that had no record yet, once it is in the file. Nothing if the deadline comes first, or the job
-    // has finished. Throws Io, from then on, if the file cannot be written.
+    // has finished. Throws, from then on, Io if the file cannot be written, and Network if the model is out of reach.
     std::optional<Result> next(std::chrono::steady_clock::time_point deadline);
     bool finished() const { return finished_; }
 

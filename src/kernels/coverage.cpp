@@ -6,6 +6,14 @@
 #include "kernels/operations.h"
 
 namespace surefoot::kernels {
+namespace {
+
+bool is_offloaded(ggml_backend_buffer& buffer) {
+    ggml_backend_dev_t device = ggml_backend_buft_get_device(ggml_backend_buffer_get_type(&buffer));
+    return device != nullptr && ggml_backend_dev_type(device) != GGML_BACKEND_DEVICE_TYPE_CPU;
+}
+
+}  // namespace
 
 Coverage coverage_of(llama_context& context) {
     Coverage coverage;
@@ -24,6 +32,8 @@ Coverage coverage_of(llama_context& context) {
         coverage.matrix_bytes += ggml_nbytes(&matrix);
         if (as_quantized_product(node) || as_dense_product(node)) {
             coverage.covered_bytes += ggml_nbytes(&matrix);
+        } else if (is_offloaded(*matrix.buffer)) {
+            coverage.stock.insert("the layers on other devices");
         } else {
             coverage.stock.insert(ggml_type_name(matrix.type) + std::string(" matrices"));
         }

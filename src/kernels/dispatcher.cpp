@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <ggml-impl.h>
+#include <llama-context.h>
 #include <llama.h>
 #include <traits.h>
 
@@ -141,9 +142,14 @@ class Dispatcher::Graph {
 public:
     explicit Graph(const InstructionSet& set) { workspace_.set = &set; }
 
+    void follow(const llama_context& context) {
+        if (ggml_backend_sched_get_n_backends(context.get_sched()) > 1) offloading_ = &context;
+    }
+
     void attach(llama_context& context, std::size_t outputs) {
+        follow(context);
         cells_ = CacheCells(context);
-        invariant_ = is_batch_invariant(context, cells_, outputs);
+        invariant_ = offloading_ == nullptr && is_batch_invariant(context, cells_, outputs);
     }
 
     void set_batch(std::span<const std::int32_t> positions) { cells_.set_batch(positions); }
@@ -159,6 +165,10 @@ public:
         if ((node.flags & chained_flag) != 0) node.flags ^= chained_flag | GGML_TENSOR_FLAG_COMPUTE;
         if (has_kernel(node.op)) node.extra = nullptr;
         if (ggml_is_empty(&node) || (node.flags & GGML_TENSOR_FLAG_COMPUTE) == 0) return;
+        if (is_offloaded(node)) {
+            chain_ = nullptr;
+            return;
+        }
 
         if (const std::optional<RowOperation> operation = as_row_operation(node)) {
             if (chain_ == nullptr) {
@@ -181,6 +191,12 @@ private:
     // ggml skips a node without its flag for computing, and the barrier after it. This one stands in its place on a
     // node that an earlier node's task computes, for when the graph is used again.
     static constexpr std::int32_t chained_flag = 1 << 30;
+
+    bool is_offloaded(ggml_tensor& node) const {
+        if (offloading_ == nullptr) return false;
+        ggml_backend_t backend = ggml_backend_sched_get_tensor_backend(offloading_->get_sched(), &node);
+        return ggml_backend_dev_type(ggml_backend_get_device(backend)) != GGML_BACKEND_DEVICE_TYPE_CPU;
+    }
 
     Task& add_task(ggml_tensor& node, Task::Work work) {
         Task& task = tasks_.emplace_back(workspace_, std::move(work));
@@ -252,6 +268,7 @@ private:
     CacheCells cells_;
     Branches branches_;
     std::atomic<bool> invariant_ = false;
+    const llama_context* offloading_ = nullptr;  // the context, if it has other devices than the CPU
 
     // These describe the graph that is being marked or run.
     std::deque<Task> tasks_;
@@ -272,6 +289,8 @@ Dispatcher::Dispatcher(const InstructionSet& set, llama_context_params& params) 
 }
 
 Dispatcher::~Dispatcher() = default;
+
+void Dispatcher::follow(const llama_context& context) { graph_->follow(context); }
 
 void Dispatcher::attach(llama_context& context, std::size_t outputs) { graph_->attach(context, outputs); }
 

@@ -26,6 +26,8 @@ public:
     Dispatcher(const Dispatcher&) = delete;
     Dispatcher& operator=(const Dispatcher&) = delete;
 
+    // From now on it leaves alone the nodes that this context gives to a GPU or a worker. attach() does that too.
+    void follow(const llama_context& context);
     // Call this once the context exists, before it decodes. `outputs` is the most outputs that a batch may have.
     void attach(llama_context& context, std::size_t outputs);
     // For a context without a cache, in place of attach(): call it before each batch, with its tokens' positions.

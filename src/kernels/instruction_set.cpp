@@ -1,20 +1,16 @@
 #include "kernels/instruction_set.h"
 
-#ifdef SUREFOOT_X86
+#ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
-#include <cstdlib>
-#include <string>
 #include <vector>
 
-#include <fmt/core.h>
-
-#include "base/error.h"
+#include "base/os/os.h"
 
 namespace surefoot::kernels {
 
-#ifdef SUREFOOT_X86
+#ifdef __x86_64__
 extern const InstructionSet avx2;
 extern const InstructionSet avx2_vnni;
 extern const InstructionSet avx512;
@@ -30,12 +26,15 @@ bool has_avx_vnni() {
 }
 
 }  // namespace
+#elif defined(__aarch64__)
+extern const InstructionSet neon;
+extern const InstructionSet neon_i8mm;
 #endif
 
 std::span<const InstructionSet* const> supported_instruction_sets() {
     static const std::vector<const InstructionSet*> supported = [] {
         std::vector<const InstructionSet*> sets;
-#ifdef SUREFOOT_X86
+#ifdef __x86_64__
         // Every CPU with these two has F16C, which not every compiler can ask about.
         if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
             if (__builtin_cpu_supports("avx512bw")) {
@@ -45,23 +44,15 @@ std::span<const InstructionSet* const> supported_instruction_sets() {
             if (has_avx_vnni()) sets.push_back(&avx2_vnni);
             sets.push_back(&avx2);
         }
+#elif defined(__aarch64__)
+        if (const os::ArmFeatures features = os::arm_features(); features.dot_product) {
+            if (features.i8mm) sets.push_back(&neon_i8mm);
+            sets.push_back(&neon);
+        }
 #endif
         return sets;
     }();
     return supported;
-}
-
-const InstructionSet* chosen_instruction_set() {
-    const char* variable = std::getenv("SUREFOOT_ISA");
-    const std::string_view wanted = variable != nullptr ? variable : "";
-    std::string names;
-    for (const InstructionSet* set : supported_instruction_sets()) {
-        if (wanted.empty() || wanted == set->name) return set;
-        names += fmt::format(" or set it to {}", set->name);
-    }
-    if (wanted.empty()) return nullptr;
-    throw Error(ErrorCode::Unsupported,
-                fmt::format("SUREFOOT_ISA is '{}', but this CPU has no such kernels; unset it{}", wanted, names));
 }
 
 }  // namespace surefoot::kernels

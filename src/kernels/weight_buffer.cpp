@@ -1,6 +1,5 @@
 #include "kernels/weight_buffer.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include <ggml-cpu.h>
 #include <traits.h>
 
+#include "base/os/os.h"
 #include "kernels/operations.h"
 #include "kernels/team.h"
 
@@ -49,12 +49,12 @@ std::optional<QuantizedMatrix> shape_of(const ggml_tensor& tensor, bool packed) 
 }
 
 // Gives the advice for the whole pages within a range, and returns how many bytes of the range that leaves behind it.
-std::size_t advise(const std::byte* data, std::size_t bytes, int advice) {
+std::size_t advise(const std::byte* data, std::size_t bytes, void (*advice)(const void*, std::size_t)) {
     const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     const std::size_t skip = (page - reinterpret_cast<std::uintptr_t>(data) % page) % page;
     if (bytes < skip + page) return 0;
     const std::size_t length = (bytes - skip) / page * page;
-    madvise(const_cast<std::byte*>(data + skip), length, advice);
+    advice(data + skip, length);
     return skip + length;
 }
 
@@ -72,7 +72,7 @@ void set_tensor(ggml_backend_buffer_t /*buffer*/, ggml_tensor* tensor, const voi
             pack_panel(matrix, panel, packed);
             const std::byte* done = matrix.data + std::min(matrix.bytes(), (panel + 1) * matrix.panel_bytes());
             const auto bytes = static_cast<std::size_t>(done - released);
-            if (done == end || bytes >= release_bytes) released += advise(released, bytes, MADV_DONTNEED);
+            if (done == end || bytes >= release_bytes) released += advise(released, bytes, os::release_pages);
         }
     }
 }
@@ -167,10 +167,8 @@ void register_with_ggml() {
     });
 }
 
-void prefer_huge_pages([[maybe_unused]] ggml_backend_buffer& buffer) {
-#ifdef MADV_HUGEPAGE
-    advise(static_cast<const std::byte*>(ggml_backend_buffer_get_base(&buffer)), buffer.size, MADV_HUGEPAGE);
-#endif
+void prefer_huge_pages(ggml_backend_buffer& buffer) {
+    advise(static_cast<const std::byte*>(ggml_backend_buffer_get_base(&buffer)), buffer.size, os::prefer_huge_pages);
 }
 
 PackingScope::PackingScope(std::optional<std::uint64_t> budget) {

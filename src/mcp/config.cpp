@@ -13,9 +13,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "base/url.h"
 #include "mcp/headers.h"
 #include "mcp/message.h"
-#include "mcp/url.h"
 #include "mcp/variables.h"
 
 namespace surefoot::mcp {

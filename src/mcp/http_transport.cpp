@@ -10,9 +10,9 @@
 #include "base/error.h"
 #include "base/stopwatch.h"
 #include "base/text.h"
+#include "base/url.h"
 #include "mcp/event_stream.h"
 #include "mcp/transport.h"
-#include "mcp/url.h"
 
 namespace surefoot::mcp {
 namespace {

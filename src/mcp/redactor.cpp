@@ -6,8 +6,8 @@
 #include <initializer_list>
 
 #include "base/text.h"
+#include "base/url.h"
 #include "base/utf8.h"
-#include "mcp/url.h"
 
 namespace surefoot::mcp {
 namespace {

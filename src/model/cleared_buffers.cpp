@@ -19,7 +19,7 @@ LeaveOutputsUntouched::~LeaveOutputsUntouched() { outputs_untouched = false; }
 
 }  // namespace surefoot
 
-#ifdef __linux__
+#ifdef SUREFOOT_WRAPS_CLEAR
 extern "C" void __real_ggml_backend_buffer_clear(ggml_backend_buffer_t buffer, std::uint8_t value);
 
 extern "C" void __wrap_ggml_backend_buffer_clear(ggml_backend_buffer_t buffer, std::uint8_t value) {

@@ -93,6 +93,7 @@ Context::Context(std::shared_ptr<const Model> model, const ContextOptions& optio
     }
     take_backend_errors();
     handle_.reset(llama_init_from_model(model_->handle(), params));
+    require_workers(model_->options().workers);
     if (!handle_) throw failure_to_create(options, take_backend_errors());
     if (options.hidden_states) llama_set_embeddings_nextn(handle_.get(), true, options.runs_head);
     if (dispatcher_) dispatcher_->attach(*handle_, shape_.outputs);
@@ -192,9 +193,11 @@ bool Context::forward_from(std::span<const Input> batch, std::span<float> hidden
         if (status != 0) throw Error(ErrorCode::Internal, fmt::format("the model failed: {}", take_backend_errors()));
         // A GPU is still at work here, and the planner times this call.
         llama_synchronize(handle_.get());
+        require_workers(model_->options().workers);
         record_hidden_states(batch);
     } catch (...) {
         for (const Input& input : batch) clear(input.slot);
+        require_workers(model_->options().workers);  // which explains any other failure
         throw;
     }
     for (const Input& input : batch) {

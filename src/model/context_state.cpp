@@ -38,6 +38,7 @@ std::string Context::state_of(Slot slot) const {
     if (llama_state_seq_get_data(handle_.get(), bytes, state.size(), id_of(slot)) == 0) {
         throw Error(ErrorCode::Internal, fmt::format("cannot copy the cache: {}", take_backend_errors()));
     }
+    require_workers(model_->options().workers);
     return state;
 }
 
@@ -104,6 +105,7 @@ std::string Context::state_key() const {
         fmt::format("{}\n{}\nkernels {}, GPU layers {}, long rotation {}\n", saved_format(options_.cache_type),
                     describe_backend(), set != nullptr ? set->name : "stock", model_->options().gpu_layers.value_or(-1),
                     original > 0 && llama_n_ctx_seq(handle_.get()) > original);
+    for (const WorkerAddress& worker : model_->options().workers) key += worker.text() + "\n";
     for (const char* variable :
          {"LLAMA_ATTN_ROT_DISABLE", "GGML_CPU_DISABLE_FUSION", "GGML_CPU_TILED_MM", "GGML_CPU_TILED_MM_FORCE"})
         key += first_of({variable}) + "\n";

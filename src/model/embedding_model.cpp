@@ -90,7 +90,7 @@ EmbeddingModel::EmbeddingModel(const std::filesystem::path& path, const Embeddin
         load_metadata(path);  // throws for a file that is no model at all
         throw load_error(ErrorCode::Unsupported, path, "it is " + wrong_kind(shape_.kind, ModelKind::Embedding));
     }
-    Weights weights = load_weights(path, options.model, observer);
+    Weights weights = load_weights(path, options.model.without_workers(), observer);
     model_ = std::move(weights.handle);
     instruction_set_ = weights.instruction_set;
     tokenizer_ = std::make_unique<const EmbeddingTokenizer>(model_, vocabulary_of(model_, path));
@@ -164,6 +164,7 @@ void EmbeddingModel::create_context() {
                                                      shape_.length, take_backend_errors()) +
                                              mention("context"));
     }
+    if (dispatcher_) dispatcher_->follow(*context_);
     if (dispatcher_ && llama_get_memory(context_.get()) != nullptr) dispatcher_->attach(*context_, params.n_ubatch);
 }
 

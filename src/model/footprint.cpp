@@ -41,6 +41,7 @@ Footprint memory_footprint(const llama_context& context) {
         footprint.weights += bytes.model;
         footprint.cache += bytes.context;
         footprint.compute += bytes.compute;
+        if (is_worker(ggml_backend_buft_get_device(type))) footprint.on_workers += bytes.total();
     }
     return footprint;
 }

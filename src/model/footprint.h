@@ -24,13 +24,15 @@ struct Footprint {
     std::uint64_t compute = 0;
     std::uint64_t tables = 0;       // the vocabulary's, and the logits
     std::uint64_t checkpoints = 0;  // the most that they can grow to
+    std::uint64_t on_workers = 0;   // the part of the first three that other machines hold
 
     std::string instruction_set;     // of surefoot's kernels; empty where llama.cpp's do all the work
     double coverage = 0;             // the share of the matrices' bytes that surefoot's kernels multiply
     std::vector<std::string> stock;  // what they leave to llama.cpp
     bool batch_invariant = false;
 
-    std::uint64_t most() const { return weights + cache + compute + tables + checkpoints; }
+    // On this machine.
+    std::uint64_t most() const { return weights + cache + compute + tables + checkpoints - on_workers; }
 };
 
 // Says nothing of the kernels, the logits or checkpoints.

@@ -15,6 +15,13 @@
 
 namespace surefoot {
 
+ModelOptions ModelOptions::without_workers() const {
+    ModelOptions local = *this;
+    local.workers.clear();
+    if (!workers.empty()) local.gpu_layers.reset();
+    return local;
+}
+
 Model::Model(const std::filesystem::path& path, const ModelOptions& options, const LoadObserver& observer)
     : options_(options) {
     if (const ModelKind kind = kind_of(path); kind != ModelKind::Generation)

@@ -9,8 +9,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/description.h"
+#include "model/devices.h"
 #include "model/vocabulary.h"
 
 struct llama_model;
@@ -28,10 +30,14 @@ enum class Kernels : std::uint8_t {
 
 struct ModelOptions {
     Kernels kernels = Kernels::Auto;
-    std::optional<int> gpu_layers;        // by default, every layer when there is a GPU
+    std::optional<int> gpu_layers;        // on GPUs and workers; by default all, if there are any. See fit_layers().
     bool weights = true;                  // without them, the model is good only for measure_footprint()
     bool prediction_head = false;         // whether to load one, if the file has one that is usable
     std::optional<std::uint64_t> memory;  // the bytes that the weights may take; by default, most of what is available
+    std::vector<WorkerAddress> workers{};
+
+    // For a small model, whose passes would mostly wait for the network.
+    ModelOptions without_workers() const;
 };
 
 // Gets the part of the weights that has been read, from zero to one. An exception that it throws stops the load and

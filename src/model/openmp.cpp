@@ -2,9 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <fstream>
 #include <utility>
 
+#include "base/os/os.h"
 #include "kernels/team.h"
 #include "model/cores.h"
 #include "model/team_size.h"
@@ -23,12 +23,10 @@ namespace {
 thread_local int kept_threads = 1;
 thread_local int claimed_threads = 1;
 
-// Adds the nanoseconds for which this thread has waited for a core since the last call. None where Linux does not say.
+// Adds the nanoseconds for which this thread has waited for a core since the last call.
 void add_run_delay(void* sum) {
     thread_local std::uint64_t counted = 0;
-    std::uint64_t ran = 0;
-    std::uint64_t waited = 0;
-    if (std::ifstream("/proc/thread-self/schedstat") >> ran >> waited)
+    if (const std::uint64_t waited = os::thread_run_delay(); waited > counted)
         *static_cast<std::atomic<std::uint64_t>*>(sum) += waited - std::exchange(counted, waited);
 }
 

@@ -17,6 +17,7 @@
 #include "model/backend.h"
 #include "model/llama_vocabulary.h"
 #include "model/memory.h"
+#include "model/placement.h"
 #include "model/split.h"
 
 namespace surefoot {
@@ -88,13 +89,15 @@ std::shared_ptr<llama_model> load(const std::filesystem::path& path, llama_model
     return {model, llama_model_free};
 }
 
-// Empty if all the weights fit in memory.
-std::optional<std::uint64_t> packing_budget(const std::filesystem::path& path, const ModelOptions& options) {
+// Empty if this share of the weights fits in memory.
+std::optional<std::uint64_t> packing_budget(const std::filesystem::path& path, const ModelOptions& options,
+                                            double share) {
     std::uint64_t bytes = 0;
     for (const std::filesystem::path& part : parts_of(path)) {
         std::error_code missing;
         if (const std::uintmax_t size = std::filesystem::file_size(part, missing); !missing) bytes += size;
     }
+    bytes = static_cast<std::uint64_t>(static_cast<double>(bytes) * share);
     // The rest is for the cache and the program.
     const std::uint64_t room = options.memory.value_or(available_memory() / 100 * 85);
     if (!options.weights || bytes <= room) return std::nullopt;
@@ -119,11 +122,13 @@ Error load_error(ErrorCode code, const std::filesystem::path& path, std::string_
 
 Weights load_weights(const std::filesystem::path& path, const ModelOptions& options, const LoadObserver& observer) {
     llama_model_params params = default_params();
-    if (options.gpu_layers.value_or(0) != 0 && !llama_supports_gpu_offload()) {
-        throw Error(
-            ErrorCode::Unsupported,
-            mention("gpu_layers") + " needs a GPU and a build with SUREFOOT_CUDA, SUREFOOT_VULKAN or SUREFOOT_METAL");
-    }
+    Devices devices = devices_for(options);
+    // The share of the layers that stays on the CPU.
+    double on_cpu = devices.empty() ? 1 : 0;
+    if (!devices.empty() && options.gpu_layers)
+        on_cpu = std::max(0.0, 1 - static_cast<double>(*options.gpu_layers) / std::max(layers_in(path), 1));
+    devices.push_back(nullptr);
+    params.devices = devices.data();
     params.n_gpu_layers = options.gpu_layers.value_or(-1);
     params.load_mtp = options.prediction_head;
     if (!options.weights) {
@@ -131,21 +136,27 @@ Weights load_weights(const std::filesystem::path& path, const ModelOptions& opti
         params.load_mode = LLAMA_LOAD_MODE_NONE;
     }
     Weights weights;
-    const bool on_gpu = params.n_gpu_layers != 0 && llama_supports_gpu_offload();
-    if (options.kernels == Kernels::Auto && !on_gpu) weights.instruction_set = kernels::chosen_instruction_set();
+    if (options.kernels == Kernels::Auto && on_cpu > 0) weights.instruction_set = kernels::chosen_instruction_set();
+    std::optional<kernels::PackingScope> packing;
     if (weights.instruction_set != nullptr) {
-        params.no_host = true;  // or an idle GPU's staging buffer would get the weights
-        const kernels::PackingScope packing(packing_budget(path, options));
-        weights.handle = load(path, params, observer);
-    } else {
-        weights.handle = load(path, params, observer);
+        params.no_host = true;  // or a GPU's staging buffer would get the weights
+        packing.emplace(packing_budget(path, options, on_cpu));
     }
+    try {
+        weights.handle = load(path, params, observer);
+    } catch (const Error&) {
+        require_workers(options.workers);
+        throw;
+    }
+    require_workers(options.workers);
     return weights;
 }
 
 std::shared_ptr<llama_model> load_metadata(const std::filesystem::path& path) {
     llama_model_params params = default_params();
     params.vocab_only = true;
+    ggml_backend_dev_t no_device = nullptr;
+    params.devices = &no_device;
     return load(path, params);
 }
 

@@ -253,7 +253,9 @@ Json ResponseWriter::envelope(bool chunk, Json choices) const {
 Json error_json(const Error& error) {
     const char* type = "invalid_request_error";
     if (error.code() == ErrorCode::Busy) type = "rate_limit_error";
-    if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::InvalidLogits) type = "server_error";
+    if (error.code() == ErrorCode::Internal || error.code() == ErrorCode::InvalidLogits ||
+        error.code() == ErrorCode::Network)
+        type = "server_error";
     return {{"message", message_of(error)},
             {"type", type},
             {"param", error.param().empty() ? Json() : Json(error.param())},

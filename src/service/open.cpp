@@ -2,11 +2,14 @@
 
 #include <utility>
 
+#include <fmt/core.h>
+
 #include "base/log.h"
 #include "chat/jinja.h"
 #include "engine/disk/identity.h"
 #include "hub/hub.h"
 #include "hub/ollama.h"
+#include "model/placement.h"
 #include "model/projector.h"
 #include "service/embedder.h"
 #include "speculative/warm_start.h"
@@ -23,12 +26,33 @@ std::filesystem::path projector_of(const ServiceOptions& options, const std::fil
     return ollama ? ollama->projector : find_projector(file);
 }
 
+ModelOptions placed_model(const ServiceOptions& options, const std::filesystem::path& file) {
+    const auto bytes_of = [](const std::filesystem::path& path) -> std::uint64_t {
+        std::error_code none;
+        const std::uintmax_t bytes = std::filesystem::file_size(path, none);
+        return none ? 0 : bytes;
+    };
+    // Each has a cache or activations of about its own size.
+    const std::uint64_t others =
+        2 * (bytes_of(projector_of(options, file)) + bytes_of(options.engine.draft.value_or("")));
+    ModelOptions loading = options.model;
+    loading.prediction_head = options.engine.speculate;
+    return fit_layers(
+        file, loading, [&](const Model& model) { return context_size_for(model, options.engine); }, others);
+}
+
 OpenedService open_service(ServiceOptions options) {
     TemplateSources templates{options.chat_template};
     if (!templates.chat.empty()) const Jinja must_parse(templates.chat);
     const std::filesystem::path file = options.locate(options.name);
     if (options.draft) options.engine.draft = options.locate(*options.draft);
-    options.model.prediction_head = options.engine.speculate;
+    const bool chosen = options.model.gpu_layers.has_value();
+    options.model = placed_model(options, file);
+    if (!chosen && options.model.gpu_layers) {
+        log(LogLevel::Info,
+            fmt::format("{} of {} layers fit on the {}; the rest run on the CPU", *options.model.gpu_layers,
+                        layers_in(file), options.model.workers.empty() ? "GPU" : "workers"));
+    }
     options.engine.warm_start = warm_start_path(file);
     const std::optional<hub::OllamaModel> ollama = hub::find_ollama_model(options.name);
     if (ollama) hub::warn_of_unused(*ollama);

@@ -42,6 +42,9 @@ std::string public_name(const std::string& name, const std::filesystem::path& fi
 // The image encoder that the model in `file` gets; empty for none.
 std::filesystem::path projector_of(const ServiceOptions& options, const std::filesystem::path& file);
 
+// The model's options, with as many layers on GPUs and workers as those have room for.
+ModelOptions placed_model(const ServiceOptions& options, const std::filesystem::path& file);
+
 OpenedService open_service(ServiceOptions options);
 // Of the engine's options it takes the threads and the context.
 std::shared_ptr<Embedder> open_embedder(const ServiceOptions& options);

@@ -9,6 +9,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/os/os.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "hub/file.h"
@@ -303,7 +304,7 @@ void Pool::inspect(Entry& entry, Lock& lock) {
     std::optional<ModelFacts> facts;
     entry.problem = unlocked(lock, [&] {
         facts = entry.source.inspect();
-        return_free_memory();
+        os::return_free_memory();
     });
     entry.facts = std::move(facts);
 }
@@ -328,7 +329,7 @@ void Pool::load(Entry& entry, Lock& lock) {
     entry.model = std::move(model);
     entry.loads += entry.model ? 1 : 0;
     answer_waiters(entry);
-    unlocked(lock, return_free_memory);
+    unlocked(lock, os::return_free_memory);
 }
 
 void Pool::unload(Entry& entry, Lock& lock) {
@@ -340,9 +341,9 @@ void Pool::unload(Entry& entry, Lock& lock) {
     std::optional<LoadedModel> model = std::exchange(entry.model, std::nullopt);
     unlocked(lock, [&] {
         log(LogLevel::Info, "unloading " + entry.source.name);
-        keep_heaps_short();
+        os::keep_heaps_short();
         model.reset();
-        return_free_memory();
+        os::return_free_memory();
     });
 }
 

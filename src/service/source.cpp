@@ -17,13 +17,12 @@ std::shared_ptr<const Model> without_weights(const std::filesystem::path& file, 
 
 ModelFacts generation_facts(const std::filesystem::path& file, const ServiceOptions& options) {
     const LoadOptions& engine = options.engine;
-    ModelOptions loading = options.model;
+    // What a GPU holds counts as the machine's, so there the split does not matter.
+    ModelOptions loading = options.model.workers.empty() ? options.model : placed_model(options, file);
     loading.prediction_head = engine.speculate;
     const auto model = without_weights(file, loading);
     const std::size_t slots = engine.parallel + engine.spare_slots;
-    // The load warns of a context that is too long, and once is enough.
-    const std::size_t cells =
-        engine.context > 0 ? std::min(engine.context, model->trained_length() * slots) : cells_for(*model, engine);
+    const std::size_t cells = context_size_for(*model, engine).cells;
     const Footprint footprint = measure_footprint(model, cells, slots, engine.cache_type);
     ModelFacts facts{.file = file,
                      .file_bytes = std::filesystem::file_size(file),
@@ -40,7 +39,7 @@ ModelFacts generation_facts(const std::filesystem::path& file, const ServiceOpti
     if (!options.draft || !engine.speculate) return facts;
     const std::filesystem::path draft_file = options.locate(*options.draft);
     try {
-        const auto draft = without_weights(draft_file, options.model);
+        const auto draft = without_weights(draft_file, options.model.without_workers());
         const std::size_t draft_cells = std::min(cells, draft->trained_length() * engine.parallel);
         facts.memory += measure_footprint(draft, draft_cells, engine.parallel).most();
     } catch (const Error&) {

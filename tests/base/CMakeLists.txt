@@ -1,1 +1,12 @@
-surefoot_test(base SOURCES base_test.cpp process_test.cpp)
+surefoot_test(base SOURCES base_test.cpp os_test.cpp process_test.cpp)
+if(NOT SUREFOOT_POSIX)
+    target_sources(base_test PRIVATE cgroup_test.cpp)
+    # The linker takes the program's own definitions, and leaves out the library's.
+    surefoot_test(posix SOURCES os_test.cpp process_test.cpp)
+    add_library(posix_os OBJECT ${PROJECT_SOURCE_DIR}/src/base/os/posix.cpp)
+    target_link_libraries(posix_os PRIVATE surefoot_settings)
+    target_link_libraries(posix_test PRIVATE posix_os)
+    target_compile_definitions(posix_test PRIVATE SUREFOOT_POSIX)
+else()
+    target_compile_definitions(base_test PRIVATE SUREFOOT_POSIX)
+endif()

@@ -112,11 +112,17 @@ TEST(Process, WorksFromManyThreadsAndOutlivesTheOneThatStartedIt) {
 }
 
 #ifdef __linux__
-// Prints four ids: its own, a child's, and those of two orphans in sessions of their own, one without our environment.
+// Prints four ids: its own, a child's, and those of two orphans in sessions of their own. One is without our
+// environment, where that can be found.
+#ifdef SUREFOOT_POSIX
+const std::string forgetting = "env";
+#else
+const std::string forgetting = "env -i";
+#endif
 const std::string family = R"(trap '' TERM
 sleep 600 & echo $!
 (setsid sh -c 'echo $$; exec sleep 600' &)
-(env -i setsid /bin/sh -c 'echo $$; exec sleep 600' &)
+()" + forgetting + R"( setsid /bin/sh -c 'echo $$; exec sleep 600' &)
 echo $$; exec sleep 600)";
 
 int alive_among(const std::string& ids) {

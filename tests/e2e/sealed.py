@@ -19,6 +19,7 @@ LOOPBACK_UP = """import fcntl, os, socket, struct, sys
 fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH22x", b"lo", 1))
 assert [name for _, name in socket.if_nameindex()] == ["lo"]
 os.execv(sys.argv[1], sys.argv[1:])"""
+UNSHARE = ["unshare", "--user", "--map-root-user", "--net", sys.executable, "-c", LOOPBACK_UP]
 GET = "import sys, urllib.request; print(urllib.request.urlopen(sys.argv[1]).read().decode())"
 
 NO_TELEMETRY = {
@@ -28,6 +29,7 @@ NO_TELEMETRY = {
     "LANGSMITH_TRACING": "false",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "HF_HUB_OFFLINE": "1",
+    "RAY_USAGE_STATS_ENABLED": "0",
 }
 
 
@@ -62,6 +64,5 @@ class Sealed:
 @contextlib.contextmanager
 def sealed(surefoot, model, *options):
     """`model` is a path, since nothing can be pulled from inside."""
-    unshare = ["unshare", "--user", "--map-root-user", "--net", sys.executable, "-c", LOOPBACK_UP]
-    with tempfile.TemporaryDirectory() as home, serve(surefoot, model, *options, launcher=unshare) as server:
+    with tempfile.TemporaryDirectory() as home, serve(surefoot, model, *options, launcher=UNSHARE) as server:
         yield Sealed(server, home)

@@ -36,7 +36,9 @@ inline bool same_bits(const float* a, const float* b, std::size_t count) {
 
 class Kernel : public ::testing::Test {
 protected:
-    void SetUp() override { ASSERT_FALSE(sets.empty()) << "this test needs a CPU with AVX2 and FMA"; }
+    void SetUp() override {
+        ASSERT_FALSE(sets.empty()) << "this test needs a CPU with AVX2 and FMA, or with Arm's dot products";
+    }
 
     std::size_t between(std::size_t least, std::size_t most) { return least + random() % (most - least + 1); }
 

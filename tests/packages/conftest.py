@@ -55,10 +55,9 @@ def trees(packages, tmp_path_factory):
 
 
 @pytest.fixture
-def pip(packages, build_settings, tmp_path):
-    """Runs pip in a fresh virtual environment, tmp_path/venv. Its builds get all their objects from ccache."""
-    run(sys.executable, "-m", "venv", tmp_path / "venv")
-    environment = os.environ | {
+def build_environment(packages, build_settings, tmp_path):
+    """In it, a build under tmp_path gets all its objects from ccache."""
+    return os.environ | {
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "CARGO_TARGET_DIR": build_settings["SUREFOOT_CARGO_DIR"],
         "CC": build_settings["CMAKE_C_COMPILER"],
@@ -69,4 +68,10 @@ def pip(packages, build_settings, tmp_path):
         "TMPDIR": str(tmp_path),
         "SKBUILD_BUILD_DIR": "build",
     }
-    return lambda *arguments: run(tmp_path / "venv" / "bin" / "pip", *arguments, cwd=tmp_path, env=environment)
+
+
+@pytest.fixture
+def pip(build_environment, tmp_path):
+    """Runs pip in a fresh virtual environment, tmp_path/venv."""
+    run(sys.executable, "-m", "venv", tmp_path / "venv")
+    return lambda *arguments: run(tmp_path / "venv" / "bin" / "pip", *arguments, cwd=tmp_path, env=build_environment)

@@ -10,4 +10,4 @@ def test_everything_that_is_missing_is_named_with_its_package(tmp_path):
     command = ["cmake", "-S", ROOT, "-B", tmp_path, "-G", "Ninja", "-DSKBUILD=2", *absent]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode != 0
-    assert "sudo apt-get install libfmt-dev libsqlite3-dev\n" in result.stderr
+    assert "sudo apt-get install libfmt-dev libsqlite3-dev libcli11-dev\n" in result.stderr

@@ -77,6 +77,8 @@ def test_the_deb_depends_on_the_systems_libraries_and_can_be_installed(packages,
     assert not (trees["deb"] / "lib" / "surefoot").exists()
     depends = run("dpkg-deb", "--field", packages.deb, "Depends")
     assert all(name in depends for name in ["libfmt", "libyaml-cpp", "libedit", "libcurl", "libgomp"])
+    assert re.fullmatch(r"\S.* <\S+@\S+>\n", run("dpkg-deb", "--field", packages.deb, "Maintainer"))
+    assert (trees["deb"] / "lib" / "systemd" / "system" / "surefoot.service").is_file()
     assert "Inst surefoot" in run("apt-get", "install", "--simulate", "--reinstall", packages.deb)
 
 

@@ -13,6 +13,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/os/os.h"
 
 namespace surefoot::disk {
 namespace {
@@ -72,11 +73,7 @@ std::optional<Folder::Status> Folder::status(const std::string& name) const {
     if (fstatat(descriptor_.get(), name.c_str(), &found, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(found.st_mode) ||
         found.st_uid != geteuid())
         return std::nullopt;
-#ifdef __APPLE__
-    const timespec& time = found.st_mtimespec;
-#else
-    const timespec& time = found.st_mtim;
-#endif
+    const timespec& time = os::modified_at(found);
     // Nanoseconds overflow 292 years from the epoch.
     const bool fits = time.tv_sec >= 0 && time.tv_sec < (std::int64_t{1} << 33);
     return Status{static_cast<std::uint64_t>(found.st_size),

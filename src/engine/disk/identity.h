@@ -11,8 +11,7 @@ namespace surefoot::disk {
 // status cannot be set back. So does a copy. What cannot be read is left out, for the model's load to report.
 std::string weights_identity(const std::filesystem::path& file);
 
-// The linker's build ids of surefoot, which holds llama.cpp, and of the C library's mathematics. Throws Unsupported if
-// surefoot has none.
+// Of surefoot, which holds llama.cpp, and of the C library's mathematics. Throws Unsupported if there is no telling.
 std::string build_identity();
 
 }  // namespace surefoot::disk

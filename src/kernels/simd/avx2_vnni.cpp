@@ -8,7 +8,7 @@ namespace {
 using simd::as;
 
 struct Isa : simd::Avx2<Isa> {
-    static constexpr bool vnni = true;
+    static constexpr simd::ByteProduct byte_product = simd::ByteProduct::Quads;
 
     static Words add_quads(Words sums, Words u, Words s) {
         return as<Words>(_mm256_dpbusd_avx_epi32(as<__m256i>(sums), as<__m256i>(u), as<__m256i>(s)));

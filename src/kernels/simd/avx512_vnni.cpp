@@ -8,7 +8,7 @@ namespace {
 using simd::as;
 
 struct Isa : simd::Avx512<Isa> {
-    static constexpr bool vnni = true;
+    static constexpr simd::ByteProduct byte_product = simd::ByteProduct::Quads;
 
     static Words add_quads(Words sums, Words u, Words s) {
         return as<Words>(_mm512_dpbusd_epi32(as<__m512i>(sums), as<__m512i>(u), as<__m512i>(s)));

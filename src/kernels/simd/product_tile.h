@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "kernels/instruction_set.h"
-#include "kernels/simd/unpack.h"
+#include "kernels/simd/strip_dots.h"
 #include "kernels/team.h"
 
 namespace surefoot::kernels::simd {
@@ -55,8 +55,8 @@ private:
     // The strips that are held in registers at once. They share each broadcast of activations.
     static constexpr std::size_t vectors = Isa::registers / (2 * strip_quads);
     using Strips = std::array<WeightStrip<Isa>, vectors>;
-    // Sums under one scale that fit 16 bits are widened once, at the end.
-    static constexpr bool narrow = !Isa::vnni && !traits.wide();
+    template <std::size_t Group>
+    using Products = StripDots<Isa, Format, Group, vectors>;
     // The hardware's prefetcher alone stops at each page and falls behind while a tile computes.
     static constexpr std::size_t prefetch_distance = Isa::prefetch_bytes + panel_block_bytes;
 
@@ -131,6 +131,8 @@ private:
                 for (std::size_t at = 0; at < pass_bytes; at += cache_line) __builtin_prefetch(ahead + at, 0, locality);
                 Strips weights;
                 unpack(block, row, strip, weights);
+                SUREFOOT_UNROLL
+                for (WeightStrip<Isa>& unpacked : weights) Products<Group>::arrange(unpacked);
                 const ActivationStrip* token = activations;
                 // Or the compiler loads the activations once for all rows, and has nowhere to keep them.
                 asm volatile("" : "+r"(token));
@@ -144,41 +146,22 @@ private:
         }
     }
 
-    // The sums are exact. They are signed numbers in unsigned types, so that the meaningless codes of a NaN may wrap.
-    SUREFOOT_INLINE static Words add_products(Words sums, Words weights, Words codes) {
-        if constexpr (Isa::vnni) {
-            return Isa::add_quads(sums, weights, codes);
-        } else if constexpr (narrow) {
-            return as<Words>(as<typename Isa::Shorts>(sums) + Isa::multiply_bytes(weights, codes));
-        } else {
-            return sums + Isa::add_pairs(Isa::multiply_bytes(weights, codes));
-        }
-    }
-
-    template <std::size_t Tokens>
+    template <std::size_t Group>
     SUREFOOT_INLINE static void accumulate(const Strips& weights, const ActivationStrip* tokens, float* sums) {
         SUREFOOT_UNROLL
-        for (std::size_t part = 0; part < traits.scales_per_strip; ++part) {
-            std::array<std::array<Words, vectors>, Tokens> dots{};
+        for (std::size_t first = 0; first < Group; first += Products<Group>::tokens) {
             SUREFOOT_UNROLL
-            for (std::size_t quad = part * scale_quads; quad < (part + 1) * scale_quads; ++quad) {
+            for (std::size_t part = 0; part < traits.scales_per_strip; ++part) {
+                const auto dots = Products<Group>::of(weights, part, tokens + first);
                 SUREFOOT_UNROLL
-                for (std::size_t token = 0; token < Tokens; ++token) {
-                    const Words codes = Isa::splat(load<std::uint32_t>(&tokens[token].codes[4 * quad]));
-                    SUREFOOT_UNROLL
-                    for (std::size_t vector = 0; vector < vectors; ++vector) {
-                        Words& dot = dots[token][vector];
-                        dot = Isa::in_order(add_products(dot, weights[vector].quads[quad], codes));
-                    }
+                for (std::size_t token = first; token < first + dots.size(); ++token) {
+                    scale_and_add<Group>(weights, part, dots[token - first], tokens[token], sums + token * panel_rows);
                 }
-            }
-            SUREFOOT_UNROLL
-            for (std::size_t token = 0; token < Tokens; ++token) {
-                scale_and_add(weights, part, dots[token], tokens[token], sums + token * panel_rows);
             }
         }
     }
 
+    template <std::size_t Group>
     SUREFOOT_INLINE static void scale_and_add(const Strips& weights, std::size_t part,
                                               const std::array<Words, vectors>& dots, const ActivationStrip& token,
                                               float* sums) {
@@ -187,8 +170,7 @@ private:
         SUREFOOT_UNROLL
         for (std::size_t vector = 0; vector < vectors; ++vector, sums += Isa::lanes) {
             const WeightStrip<Isa>& strip = weights[vector];
-            const Floats dot =
-                to_floats<Isa>(narrow ? Isa::add_pairs(as<typename Isa::Shorts>(dots[vector])) : dots[vector]);
+            const Floats dot = to_floats<Isa>(Products<Group>::widened(dots[vector]));
             if constexpr (traits.zero_point != 0) {
                 store(sums, Isa::fma(strip.scales[part], Isa::fma(dot, scale, offset), load<Floats>(sums)));
             } else {
@@ -246,7 +228,8 @@ void quantize(const float* input, std::size_t strips, WeightFormat format, Activ
             const float scale = output->scale = peaks[index] * (1.0F / 127);
             output->offsets = {
                 scale * static_cast<float>(factor * (two_scales ? first_half : first_half + second_half)),
-                scale * static_cast<float>(factor * second_half)};
+                lowers_weights<Isa>(format) ? as<float>(128 * (first_half + second_half))
+                                            : scale * static_cast<float>(factor * second_half)};
         }
     }
 }

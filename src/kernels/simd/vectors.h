@@ -1,9 +1,10 @@
 // What the kernel templates ask of an instruction set, and the arithmetic that they build on it.
 //
 // An instruction set `Isa` is a struct in an unnamed namespace, which keeps every instantiation private to the one
-// file that is compiled for it. It has the constants `lanes`, `registers` and `vnni`; `streams` and `prefetch_bytes`,
-// which say in how many places at once its CPUs read memory best, and how far ahead; the compiler's vector types
-// `Floats`, `Ints`, `Words` and `Shorts`, all of `lanes` times 32 bits; and these functions:
+// file that is compiled for it. It has the constants `lanes`, `registers` and `byte_product`; `streams` and
+// `prefetch_bytes`, which say in how many places at once its CPUs read memory best, and how far ahead; the compiler's
+// vector types `Floats`, `Ints`, `Words` and `Shorts`, all of `lanes` times 32 bits; the functions that its ByteProduct
+// names; and these:
 //
 //   splat(x)                    a float or a word in every lane
 //   fma(a, b, c), max(a, b)     fma rounds once
@@ -11,9 +12,6 @@
 //   from_bfloats(p)             `lanes` bfloat16 values
 //   from_bytes(p)               `lanes` signed bytes, as integers
 //   look_up(table, x)           each byte, which is below 16, replaced by the table's
-//   multiply_bytes(u, s)        unsigned times signed bytes, with neighbours summed into 16 bits
-//   add_pairs(x)                neighbouring signed 16-bit integers summed into 32 bits
-//   add_quads(sums, u, s)       with `vnni` only: adds four products of unsigned and signed bytes to each lane
 //   in_order(x)                 x; the compiler cannot regroup a chain of sums across it, and run out of registers
 //   sum_group(p), max_group(p)  over lane_group floats, in an order that all instruction sets share
 //   store_as_shorts(to, p)      32 signed bytes, widened to 16 bits
@@ -39,6 +37,24 @@
 #define SUREFOOT_INLINE [[gnu::always_inline]] inline
 
 namespace surefoot::kernels::simd {
+
+// How an instruction set multiplies weights w, which are unsigned bytes, by signed codes c.
+enum class ByteProduct : std::uint8_t {
+    // multiply_bytes(w, c) sums neighbouring products into 16 bits, and add_pairs(x) neighbours of those into 32.
+    Pairs,
+    // add_quads(sums, w, c) adds four products to each lane.
+    Quads,
+    // add_quads<Lane>(sums, w, c) takes the same lane of c for every lane, and reads w as signed.
+    SignedQuadsByLane,
+    // The same with w unsigned. Besides, add_matrices(sums, w, c) multiplies each half of w by each half of c, and
+    // zip_words, unzip_words and zip_halves interleave two vectors into two.
+    Matrices,
+};
+
+struct StripSums {
+    int first_half;  // the sum of the first 16 codes
+    int second_half;
+};
 
 template <class Value>
 SUREFOOT_INLINE Value load(const void* from) {

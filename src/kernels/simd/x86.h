@@ -19,18 +19,13 @@
 
 namespace surefoot::kernels::simd {
 
-struct StripSums {
-    int first_half;  // the sum of the first 16 codes
-    int second_half;
-};
-
 template <class Isa>
 struct X86 {
     // The intrinsics' own types carry attributes that a template argument would lose.
     using Floats8 = float __attribute__((vector_size(32)));
     using Bits256 = long long __attribute__((vector_size(32)));
 
-    static constexpr bool vnni = false;
+    static constexpr ByteProduct byte_product = ByteProduct::Pairs;
 
     template <class Vector>
     SUREFOOT_INLINE static Vector in_order(Vector x) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace surefoot::mcp {
+namespace surefoot {
 
 struct Url {
     std::string origin;  // scheme://host:port, which is all that a message may show
@@ -16,4 +16,4 @@ struct Url {
 // Nothing unless the text is an HTTP or HTTPS URL.
 std::optional<Url> parse_url(const std::string& text);
 
-}  // namespace surefoot::mcp
+}  // namespace surefoot

@@ -1,4 +1,4 @@
-#include "mcp/url.h"
+#include "base/url.h"
 
 #include <algorithm>
 #include <memory>
@@ -8,7 +8,7 @@
 #include "base/curl.h"
 #include "base/text.h"
 
-namespace surefoot::mcp {
+namespace surefoot {
 
 std::optional<Url> parse_url(const std::string& text) {
     const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
@@ -39,4 +39,4 @@ std::optional<Url> parse_url(const std::string& text) {
     return url;
 }
 
-}  // namespace surefoot::mcp
+}  // namespace surefoot

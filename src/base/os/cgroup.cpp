@@ -1,16 +1,16 @@
-#include "model/cgroup.h"
+#include "base/os/cgroup.h"
 
 #include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <string>
+#include <vector>
 
-#include "base/text.h"
-
-namespace surefoot {
+namespace surefoot::os {
 namespace {
 
 bool lists_controller(const std::string& list, const std::string& controller) {
-    return contains("," + list + ",", "," + controller + ",");
+    return ("," + list + ",").find("," + controller + ",") != std::string::npos;
 }
 
 // Version 2 has one hierarchy, which names no controller.
@@ -23,8 +23,8 @@ std::filesystem::path own_cgroup(const std::filesystem::path& root, const std::s
     return "/";
 }
 
-}  // namespace
-
+// The folders of the process's group and of those above it: in version 2, and in the hierarchy of version 1 that has
+// this controller.
 std::vector<std::filesystem::path> cgroup_folders(const std::string& controller, const std::filesystem::path& root) {
     std::vector<std::filesystem::path> folders;
     std::ifstream mounts(root / "proc/self/mountinfo");
@@ -49,4 +49,35 @@ std::vector<std::filesystem::path> cgroup_folders(const std::string& controller,
     return folders;
 }
 
-}  // namespace surefoot
+std::optional<double> quota_in(const std::filesystem::path& folder) {
+    double quota = 0;
+    double period = 0;
+    if (!(std::ifstream(folder / "cpu.max") >> quota >> period)) {
+        std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
+        std::ifstream(folder / "cpu.cfs_period_us") >> period;
+    }
+    return quota > 0 && period > 0 ? std::optional(quota / period) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<double> cgroup_cpu_quota(const std::filesystem::path& root) {
+    std::optional<double> lowest;
+    for (const std::filesystem::path& folder : cgroup_folders("cpu", root)) {
+        if (const auto quota = quota_in(folder)) lowest = std::min(lowest.value_or(*quota), *quota);
+    }
+    return lowest;
+}
+
+std::optional<std::uint64_t> cgroup_memory_limit(const std::filesystem::path& root) {
+    std::optional<std::uint64_t> lowest;
+    for (const std::filesystem::path& folder : cgroup_folders("memory", root)) {
+        for (const char* file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+            if (std::uint64_t limit = 0; std::ifstream(folder / file) >> limit)
+                lowest = std::min(lowest.value_or(limit), limit);
+        }
+    }
+    return lowest;
+}
+
+}  // namespace surefoot::os
