@@ -1,5 +1,5 @@
 # A script that builds the crate in SOURCE under the Cargo folder FOLDER, and copies the library to ARCHIVE.
-# RUST_TARGET, if set, is the system to build for.
+# RUST_TARGET, if set, is the system to build for, with LINKER.
 #
 # Cargo judges a crate by its files' times, which say nothing between checkouts. So it builds a copy whose files change
 # only with their contents, and any number of checkouts can share FOLDER.
@@ -13,13 +13,15 @@ endforeach()
 
 # A panic's message names its source file, and must not tell where this machine keeps it.
 set(ENV{CARGO_ENCODED_RUSTFLAGS} --remap-path-prefix=${CRATES}=crates)
-set(options --release --locked --manifest-path ${FOLDER}/source/Cargo.toml --target-dir ${FOLDER})
+# Cargo compiles build scripts with other flags for a cross build, and the two would undo each other in one folder.
+set(output ${FOLDER}/${RUST_TARGET})
+set(options --release --locked --manifest-path ${FOLDER}/source/Cargo.toml --target-dir ${output})
 if(RUST_TARGET)
-    list(APPEND options --target ${RUST_TARGET})
+    list(APPEND options --target ${RUST_TARGET} --config "target.${RUST_TARGET}.linker='${LINKER}'")
 endif()
 if(ARCHIVE)
     execute_process(COMMAND ${CARGO} build ${options} COMMAND_ERROR_IS_FATAL ANY)
-    file(COPY_FILE ${FOLDER}/${RUST_TARGET}/release/libsurefoot_deps.a ${ARCHIVE})
+    file(COPY_FILE ${output}/${RUST_TARGET}/release/libsurefoot_deps.a ${ARCHIVE})
 else()
     # Without ARCHIVE it lints. `cargo clippy` would compile every dependency again.
     set(ENV{RUSTC_WORKSPACE_WRAPPER} clippy-driver)

@@ -34,7 +34,7 @@ set(SUREFOOT_LLAMA_DIR ${llama_crate}/llama.cpp)
 add_subdirectory(deps/llama)
 
 set(cargo_settings -DCARGO=${SUREFOOT_CARGO} -DSOURCE=${PROJECT_SOURCE_DIR}/deps -DFOLDER=${SUREFOOT_CARGO_DIR}
-                   -DCRATES=${SUREFOOT_CRATES_DIR} -DRUST_TARGET=${SUREFOOT_RUST_TARGET})
+                   -DCRATES=${SUREFOOT_CRATES_DIR} -DRUST_TARGET=${SUREFOOT_RUST_TARGET} -DLINKER=${CMAKE_C_COMPILER})
 set(cargo_script ${PROJECT_SOURCE_DIR}/cmake/cargo.cmake)
 add_custom_target(clippy COMMAND ${CMAKE_COMMAND} ${cargo_settings} -P ${cargo_script} USES_TERMINAL VERBATIM)
 

@@ -57,6 +57,13 @@ if(missing)
     message(FATAL_ERROR "surefoot needs these (libraries with their headers), and did not find them:\n${missing}"
                         "On Debian 12:\n  sudo apt-get install${debian_packages}\n")
 endif()
+if(SUREFOOT_VULKAN)
+    find_package(Vulkan QUIET)
+    if(Vulkan_FOUND AND Vulkan_VERSION VERSION_LESS 1.3.272)
+        message(FATAL_ERROR "SUREFOOT_VULKAN needs Vulkan's headers from 1.3.272 on, and found ${Vulkan_VERSION}. Name "
+                            "a folder with newer ones as Vulkan_INCLUDE_DIR; docs/gpus.md shows how.")
+    endif()
+endif()
 if(SUREFOOT_METAL AND NOT APPLE)
     message(FATAL_ERROR "SUREFOOT_METAL needs macOS")
 endif()

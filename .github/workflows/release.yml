@@ -22,6 +22,8 @@ jobs:
       - run: git config --global --add safe.directory '*'
       - name: The tag is the version
         run: grep -q "project(surefoot VERSION ${GITHUB_REF_NAME#v} " CMakeLists.txt
+      - run: apt-get install -y --no-install-recommends bzip2
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run && bash .ci/run vulkan
 
   packages:

@@ -1,11 +1,33 @@
 """What the tests of workers and of GPUs share."""
 
 import json
+import os
 import subprocess
 
 from conftest import ROOT
 
 TEXT = "The quick brown fox jumps over the lazy dog, and then it runs home through the dark and silent wood."
+
+# A GPU rounds differently in each batch, so there the tests of caching and speculation cannot ask for the same bits.
+ON_GPU = "SUREFOOT_TEST_GPU" in os.environ
+
+
+class UpToNearTies:
+    """A greedy reply's choices, with logprobs. It equals another that parts from it, if at all, only at a near-tie."""
+
+    def __init__(self, choices):
+        self.tokens = [(token["bytes"], token["logprob"]) for token in choices[0]["logprobs"]["content"]]
+
+    def __eq__(self, other):
+        for (ours, our_logprob), (theirs, their_logprob) in zip(self.tokens, other.tokens, strict=False):
+            if abs(our_logprob - their_logprob) > 0.3:
+                return False
+            if ours != theirs:
+                return True
+        return len(self.tokens) == len(other.tokens) > 0
+
+    def __repr__(self):
+        return repr(self.tokens)
 
 
 def run(*command, **options):

@@ -1,9 +1,11 @@
 """A build for GPUs, on a GPU or on Mesa's lavapipe. pytest takes this file only by name."""
 
+import json
 import os
+import re
 
 import pytest
-from offloading import extract_booking, guest_in, perplexity, printed_json, run
+from offloading import TEXT, UpToNearTies, extract_booking, guest_in, perplexity, printed_json, run
 
 NO_DRIVER = {"VK_ICD_FILENAMES": "/nowhere", "VK_DRIVER_FILES": "/nowhere", "CUDA_VISIBLE_DEVICES": ""}
 
@@ -24,6 +26,18 @@ def test_the_other_layers_run_on_our_kernels(surefoot, model):
 def test_any_split_computes_what_the_cpu_does(surefoot, model, layers):
     on_cpu = perplexity(surefoot, model, "--gpu-layers=0")
     assert perplexity(surefoot, model, f"--gpu-layers={layers}") == pytest.approx(on_cpu, rel=0.05)
+
+
+def test_speculation_takes_fewer_steps_to_the_same_answer(surefoot, model):
+    body = {"messages": [{"role": "user", "content": f"Repeat this sentence: {TEXT}"}], "logprobs": True}
+    line = json.dumps({"custom_id": "one", "body": body | {"temperature": 0, "max_tokens": 30}})
+    fast, plain = (
+        run(surefoot, "run", model, "--batch=-", "--stats", f"--speculate={mode}", input=line)
+        for mode in ["auto", "off"]
+    )
+    first, second = (UpToNearTies(json.loads(done.stdout)["response"]["choices"]) for done in [fast, plain])
+    assert first == second
+    assert float(re.search(r"([\d.]+) tokens a step", fast.stderr)[1]) > 1.2
 
 
 def test_without_a_driver_it_runs_on_the_cpu_and_says_so_once(surefoot, model):

@@ -8,6 +8,7 @@ import signal
 import subprocess
 
 import pytest
+from offloading import ON_GPU, UpToNearTies
 from serving import serve, user, wait_until
 
 RULES = " ".join(f"Rule {number}: answer in few words." for number in range(12))
@@ -32,7 +33,7 @@ def outcome_of(reply):
     """The cached tokens, the others, and the answer with its probabilities."""
     cached = reply["usage"]["prompt_tokens_details"]["cached_tokens"]
     assert reply["timings"]["cache_n"] == cached
-    return cached, reply["timings"]["prompt_n"], reply["choices"]
+    return cached, reply["timings"]["prompt_n"], UpToNearTies(reply["choices"]) if ON_GPU else reply["choices"]
 
 
 @pytest.fixture

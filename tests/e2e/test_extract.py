@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pydantic
 import pytest
+from offloading import ON_GPU
 from python_package import sf
 from serving import wait_until
 
@@ -131,7 +132,9 @@ def test_the_same_command_resumes_after_a_kill_and_an_interrupt(surefoot, model,
     resumed = out.read_text()
     out.unlink()
     assert [line["source"] for line in lines_of(resumed)] == [f"in/{number:02}.txt" for number in range(18)]
-    assert resumed == extract("in", "--parallel", "5")[1]
+    fresh = extract("in", "--parallel", "5")[1]
+    assert [line["record"] for line in lines_of(resumed)] == [line["record"] for line in lines_of(fresh)]
+    assert ON_GPU or resumed == fresh
 
 
 def test_a_terminal_gets_a_progress_bar(surefoot, model, folder):
