@@ -12,5 +12,5 @@ target_link_libraries(model_bench PRIVATE surefoot_model)
 add_executable(random_experts random_experts.cpp)
 target_link_libraries(random_experts PRIVATE surefoot_base deps::llama)
 
-add_executable(product_repeater product_repeater.cpp)
-target_link_libraries(product_repeater PRIVATE surefoot_kernels deps::llama)
+add_executable(marked_products marked_products.cpp)
+target_link_libraries(marked_products PRIVATE surefoot_kernels deps::llama)

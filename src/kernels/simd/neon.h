@@ -37,6 +37,7 @@ struct Neon {
     static Ints from_bytes(const void* from) {
         return vmovl_s16(vget_low_s16(vmovl_s8(as<int8x8_t>(vdup_n_u32(load<std::uint32_t>(from))))));
     }
+    static Words high_nibbles(Words x) { return as<Words>(vshrq_n_u8(as<uint8x16_t>(x), 4)); }
     static Words look_up(const std::array<std::uint8_t, 16>& table, Words x) {
         return as<Words>(vqtbl1q_u8(load<uint8x16_t>(&table), as<uint8x16_t>(x)));
     }

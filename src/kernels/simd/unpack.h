@@ -123,6 +123,9 @@ private:
     }
 
     SUREFOOT_INLINE Words nibbles(std::size_t index, std::size_t upper) const {
+        if constexpr (requires { &Isa::high_nibbles; }) {
+            if (upper != 0) return Isa::high_nibbles(word(index));
+        }
         return moved(index, 4 * upper, 0, 0x0F0F0F0FU);
     }
 

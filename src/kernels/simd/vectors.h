@@ -12,6 +12,7 @@
 //   from_bfloats(p)             `lanes` bfloat16 values
 //   from_bytes(p)               `lanes` signed bytes, as integers
 //   look_up(table, x)           each byte, which is below 16, replaced by the table's
+//   high_nibbles(x)             each byte shifted right by four; only where one instruction does that
 //   in_order(x)                 x; the compiler cannot regroup a chain of sums across it, and run out of registers
 //   sum_group(p), max_group(p)  over lane_group floats, in an order that all instruction sets share
 //   store_as_shorts(to, p)      32 signed bytes, widened to 16 bits

@@ -1,7 +1,8 @@
-// Usage: product_repeater auto|stock FORMAT TOKENS TIMES
-// Computes one product of 256 rows and 1024 columns so many times, on one thread, for count_instructions.py. Both ways
-// include the rounding of the activations, and the stock one has llama.cpp's repacking wherever that applies.
-#include <cstdlib>
+// Usage: marked_products TOKENS FORMAT...
+// For each format, computes a product of 256 rows and 1024 columns on our kernels and then on llama.cpp's, on one
+// thread and between marks that count_instructions.py finds. Both include the rounding of the activations, and the
+// second has llama.cpp's repacking wherever that applies.
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@
 
 #include "kernels/product.h"
 
+extern "C" [[gnu::noinline]] void surefoot_mark() { asm volatile("" ::: "memory"); }
+
 namespace surefoot::kernels {
 namespace {
 
@@ -19,7 +22,15 @@ constexpr std::size_t rows = 256;
 constexpr std::size_t columns = 1024;
 constexpr std::byte filler{0x2C};  // the count does not depend on the values
 
-void repeat_ours(WeightFormat format, std::size_t tokens, int times) {
+template <class Work>
+void between_marks(const Work& work) {
+    work();  // the first time allocates
+    surefoot_mark();
+    work();
+    surefoot_mark();
+}
+
+void mark_ours(WeightFormat format, std::size_t tokens) {
     const InstructionSet& set = *chosen_instruction_set();
     QuantizedMatrix matrix{format, rows, columns};
     const std::vector<std::byte> weights(matrix.bytes(), filler);
@@ -29,11 +40,11 @@ void repeat_ours(WeightFormat format, std::size_t tokens, int times) {
     std::vector<ActivationStrip> activations(strips_for(columns, tokens));
     std::vector<float> output(tokens * rows);
     Routing routing;
-    for (int time = 0; time < times; ++time) {
+    between_marks([&] {
         routing.in_order(inputs);
         quantize(set, matrix, routing, activations.data(), Team{});
         multiply(set, matrix, routing, activations.data(), output.data(), nullptr, Team{});
-    }
+    });
 }
 
 // The first of the CPU's special buffer types that takes the product, as llama.cpp chooses it.
@@ -50,7 +61,7 @@ ggml_backend_buffer_type_t buffer_type_for(ggml_backend_dev_t cpu, ggml_tensor& 
     return ggml_backend_dev_buffer_type(cpu);
 }
 
-void repeat_stock(std::string_view format, std::size_t tokens, int times) {
+void mark_stock(std::string_view format, std::size_t tokens) {
     int type = 0;
     while (ggml_type_name(static_cast<ggml_type>(type)) != format) ++type;
     const ggml_init_params params{.mem_size = std::size_t{1} << 20, .no_alloc = true};
@@ -71,7 +82,7 @@ void repeat_stock(std::string_view format, std::size_t tokens, int times) {
     const ggml_backend_buffer_ptr scratch(ggml_backend_alloc_ctx_tensors(pass.get(), backend.get()));
     ggml_backend_tensor_set(weights, std::vector(ggml_nbytes(weights), filler).data(), 0, ggml_nbytes(weights));
     ggml_backend_tensor_set(input, std::vector(tokens * columns, 0.5F).data(), 0, ggml_nbytes(input));
-    for (int time = 0; time < times; ++time) ggml_backend_graph_compute(backend.get(), graph);
+    between_marks([&] { ggml_backend_graph_compute(backend.get(), graph); });
 }
 
 }  // namespace
@@ -79,15 +90,13 @@ void repeat_stock(std::string_view format, std::size_t tokens, int times) {
 
 int main(int argc, char** argv) {
     using namespace surefoot::kernels;
-    for (std::size_t format = 0; argc == 5 && format < format_traits.size(); ++format) {
-        if (format_traits[format].name != argv[2]) continue;
-        if (std::string_view(argv[1]) == "stock") {
-            repeat_stock(argv[2], std::stoul(argv[3]), std::stoi(argv[4]));
-        } else {
-            repeat_ours(static_cast<WeightFormat>(format), std::stoul(argv[3]), std::stoi(argv[4]));
+    for (int index = 2; index < argc; ++index) {
+        const auto* traits = std::ranges::find(format_traits, argv[index], &FormatTraits::name);
+        if (traits == format_traits.end()) {
+            fmt::print(stderr, "there is no format {}\n", argv[index]);
+            return 2;
         }
-        return 0;
+        mark_ours(static_cast<WeightFormat>(traits - format_traits.begin()), std::stoul(argv[1]));
+        mark_stock(argv[index], std::stoul(argv[1]));
     }
-    fmt::print(stderr, "usage: product_repeater auto|stock FORMAT TOKENS TIMES\n");
-    return 2;
 }
