@@ -51,13 +51,14 @@ jobs:
 
   image:
     runs-on: ubuntu-24.04
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - run: docker build --tag surefoot .
       - name: It becomes healthy
         run: |
           docker run --detach --name surefoot surefoot
-          timeout 600 sh -c 'until [ "$(docker inspect -f "{{.State.Health.Status}}" surefoot)" = healthy ]; do sleep 5; done'
+          until docker inspect --format '{{.State.Health.Status}}' surefoot | grep -x healthy; do sleep 5; done
 
   release:
     needs: [check, packages, image]

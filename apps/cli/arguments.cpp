@@ -613,6 +613,7 @@ private:
                 return run_bench(model_, bench_, program_);
             });
         add_model_flags(command);
+        command.remove_option(command.get_option("--rpc"));  // a worker serves one program, and each variant is one
         add_list(command, "--workload", bench_.workloads, "Requests as for run --batch; repeatable")->type_name("FILE");
         add_list(command, "--peer", bench_.peers, "Another OpenAI-compatible server; repeatable")
             ->type_name("NAME=URL");

@@ -18,7 +18,6 @@ int run_bench(const ModelFlags& model, bench::Options options, const std::string
     if (model.context > 0) add(options.common_options, "--ctx", std::to_string(model.context));
     if (model.cache_type != "f16") add(options.common_options, "--cache-type", model.cache_type);
     if (model.gpu_layers) add(options.common_options, "--gpu-layers", std::to_string(*model.gpu_layers));
-    for (const std::string& worker : model.workers) add(options.common_options, "--rpc", worker);
     if (model.chat_template) add(options.common_options, "--chat-template", *model.chat_template);
     if (model.verbose) options.common_options.emplace_back("--verbose");
     if (model.speculate != "auto") add(options.default_options, "--speculate", model.speculate);

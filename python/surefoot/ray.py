@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import pyarrow
+import pyarrow  # type: ignore[import-untyped]
 import ray
 
 from . import _library as c
@@ -41,8 +41,9 @@ class Extract:
             if name in options:
                 raise TypeError(f"Extract does not take {name}, since Ray reads and writes the rows")
         defaults: dict[str, Any] = {"parallel": 4}
-        if ray.is_initialized() and ray.get_runtime_context().get_actor_id():
-            defaults["threads"] = max(1, int(ray.get_runtime_context().get_assigned_resources().get("CPU", 1)))
+        context: Any = ray.get_runtime_context() if ray.is_initialized() else None
+        if context and context.get_actor_id():
+            defaults["threads"] = max(1, int(context.get_assigned_resources().get("CPU", 1)))
         self._model = Model(model, **defaults | dict(model_options or {}))
         self._output, self._column, self._options = output, column, options
         self._model.extract_documents(output, {}, **options).close()  # a mistake shows now, and not in every batch

@@ -1,7 +1,6 @@
 #include "extract/replicas.h"
 
 #include <algorithm>
-#include <future>
 #include <utility>
 
 #include <fmt/core.h>
@@ -19,16 +18,12 @@ constexpr std::chrono::seconds patience(10);      // while all are lost
 Replicas::Replicas(ReplicaOptions options)
     : options_(std::move(options)), schema_(options_.request.at("schema")), places_(options_.parallel + 1) {
     for (const std::string& url : options_.urls) replicas_.push_back({Remote(url, options_.api_key)});
-    // Together, so that the waits for those that are down do not add up.
-    std::vector<std::future<std::string>> models;
-    for (const Replica& replica : replicas_)
-        models.push_back(
-            std::async(std::launch::async, [&] { return replica.remote.find_model(options_.model_names, {}); }));
-    for (std::size_t index = 0; index < models.size(); ++index) {
+    for (Replica& replica : replicas_) start_look(replica);
+    for (Replica& replica : replicas_) {
         try {
-            replicas_[index].model = models[index].get();
+            replica.model = replica.look.get();
         } catch (const Unavailable& cause) {
-            replicas_[index].lost = cause.what();
+            replica.lost = cause.what();
         }
     }
     if (std::ranges::count(replicas_, "", &Replica::lost) == 0) throw all_lost();
@@ -74,9 +69,7 @@ Record Replicas::extract(std::string_view document, const Waiting& waiting) {
 Replicas::Replica& Replicas::acquire(std::unique_lock<std::mutex>& lock, const Waiting& waiting) {
     for (;; changed_.wait_for(lock, std::chrono::milliseconds(50))) {
         if (waiting) waiting();
-        for (Replica& replica : replicas_) {
-            if (!replica.lost.empty() && Clock::now() >= replica.next_look) look_again(replica, lock, waiting);
-        }
+        for (Replica& replica : replicas_) look_after(replica);
         Replica& best = *std::ranges::min_element(
             replicas_, {}, [](const Replica& replica) { return std::pair(!replica.lost.empty(), replica.running); });
         if (best.lost.empty() && best.running < places_) return best;
@@ -84,22 +77,29 @@ Replicas::Replica& Replicas::acquire(std::unique_lock<std::mutex>& lock, const W
     }
 }
 
-void Replicas::look_again(Replica& replica, std::unique_lock<std::mutex>& lock, const Waiting& waiting) {
-    replica.next_look = Clock::time_point::max();  // so that only one thread waits for it
-    lock.unlock();
-    std::string model;
-    std::string lost;
-    try {
-        model = replica.remote.find_model(options_.model_names, waiting);
-    } catch (const std::runtime_error& cause) {
-        lost = cause.what();
+// On a thread of its own, since a machine that is gone does not even refuse.
+void Replicas::start_look(Replica& replica) {
+    replica.look = std::async(std::launch::async, [this, &replica] {
+        return replica.remote.find_model(options_.model_names, [this] {
+            if (ending_) throw Unavailable("the job has ended");
+        });
+    });
+}
+
+void Replicas::look_after(Replica& replica) {
+    if (!replica.look.valid()) {
+        if (!replica.lost.empty() && Clock::now() >= replica.next_look) start_look(replica);
+        return;
     }
-    lock.lock();
-    replica.next_look = Clock::now() + look_interval;
-    replica.lost = std::move(lost);
-    if (!replica.lost.empty()) return;
-    replica.model = std::move(model);
-    log(LogLevel::Info, replica.remote.name() + " is back");
+    if (replica.look.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
+    try {
+        replica.model = replica.look.get();
+        replica.lost.clear();
+        log(LogLevel::Info, replica.remote.name() + " is back");
+    } catch (const std::runtime_error& cause) {
+        replica.lost = cause.what();
+        replica.next_look = Clock::now() + look_interval;
+    }
 }
 
 void Replicas::lose(Replica& replica, const std::string& cause) {

@@ -2,9 +2,11 @@
 // that one is lost; a lost server is taken back when it answers again. Safe to share between threads.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
+#include <future>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -27,6 +29,9 @@ class Replicas {
 public:
     // Throws Error if a server is the wrong one, or if none can be reached.
     explicit Replicas(ReplicaOptions options);
+    Replicas(const Replicas&) = delete;
+    Replicas& operator=(const Replicas&) = delete;
+    ~Replicas() { ending_ = true; }
 
     // How many documents keep them all busy.
     std::size_t capacity() const { return replicas_.size() * places_; }
@@ -47,10 +52,12 @@ private:
         Clock::time_point next_look;
         std::size_t running = 0;
         std::size_t records = 0;
+        std::future<std::string> look;  // for its model, while that is under way; last, so that it ends first
     };
 
     Replica& acquire(std::unique_lock<std::mutex>& lock, const Waiting& waiting);
-    void look_again(Replica& replica, std::unique_lock<std::mutex>& lock, const Waiting& waiting);
+    void start_look(Replica& replica);
+    void look_after(Replica& replica);
     void lose(Replica& replica, const std::string& cause);
     Error all_lost() const;
 
@@ -58,6 +65,7 @@ private:
     Schema schema_;
     std::size_t places_;  // on each server: one more than it runs, so that the next is ready
 
+    std::atomic<bool> ending_ = false;
     std::mutex mutex_;
     std::condition_variable changed_;
     std::vector<Replica> replicas_;
