@@ -62,6 +62,7 @@ def main() -> int:
         if stamp.exists():
             return "unchanged"
         command = [TIDY, "-p", str(build), f"--config-file={ROOT / '.clang-tidy'}", "--quiet", str(source)]
+        command.append("--extra-arg=-Wno-ignored-optimization-argument")  # one of GCC's, for the Arm kernels
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode != 0:
             print(result.stdout + result.stderr, flush=True)

@@ -1,7 +1,6 @@
 """Makes a manylinux wheel of one that pip built on Debian: with the libraries that it needs, and their licences."""
 
 import argparse
-import json
 import re
 import subprocess
 import sys
@@ -15,16 +14,19 @@ def run(module: str, *arguments: str | Path) -> None:
     subprocess.run([sys.executable, "-m", module, *arguments], check=True, env={"PATH": path})
 
 
+def query(*arguments: str) -> str:
+    return subprocess.run(["dpkg-query", *arguments], check=True, capture_output=True, text=True).stdout
+
+
 def add_licences(tree: Path) -> None:
-    """For the packages that auditwheel lists as the sources of its copies."""
-    [listing] = tree.glob("*.dist-info/sboms/auditwheel.cdx.json")
+    """Of the Debian package of each copy. auditwheel's own list lacks those that dpkg knows under /lib."""
     folder = tree / "surefoot" / "licenses" / "libraries"
     folder.mkdir()
-    for component in json.loads(listing.read_text())["components"]:
-        if not component["purl"].startswith("pkg:deb/"):
-            continue
-        text = Path("/usr/share/doc", component["name"], "copyright").read_text()
-        (folder / f"{component['name']}.txt").write_text(text)
+    for copy in (tree / "surefoot.libs").iterdir():
+        package = query("--search", "*/" + re.sub(r"-[0-9a-f]{8}\.", ".", copy.name) + "*").partition(":")[0]
+        source = query("--show", "--showformat=${source:Package} ${source:Version}\n", package).splitlines()[0]
+        text = Path("/usr/share/doc", package, "copyright").read_text()
+        (folder / f"{package}.txt").write_text(f"Built from the source package {source}.\n\n{text}")
         for name in re.findall(r"/usr/share/common-licenses/([\w.-]*\w)", text):
             if (common := Path("/usr/share/common-licenses", name)).exists():
                 (folder / name).write_text(common.read_text())

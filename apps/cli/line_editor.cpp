@@ -82,6 +82,8 @@ void LineEditor::remember(const std::string& line) {
 std::optional<std::string> LineEditor::read() {
     if (pipe_) return pipe_->next();
     int count = 0;
+    // libedit would wait until after the prompt, and the terminal doubles the CRLFs of a paste that comes before that.
+    el_set(editor_.get(), EL_PREP_TERM, 1);
     ask_for_paste_marks(true);
     errno = 0;
     const char* line = el_gets(editor_.get(), &count);

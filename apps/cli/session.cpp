@@ -168,7 +168,7 @@ Json extraction_body_of(const RequestFlags& flags) {
               {"max_tokens", default_max_tokens}};
     for (const auto& [flag, field, values] : flags.numbers) {
         if (!values.empty())
-            std::visit([&body, &field = field](auto value) { body[field] = value; }, number_of(flag, values.back()));
+            body[field] = std::visit([](auto value) { return Json(value); }, number_of(flag, values.back()));
     }
     for (const auto& [field, value, given] : flags.switches) {
         if (given) body[field] = value;

@@ -102,7 +102,7 @@ Hooks Call::hooks() const {
 }
 
 void Call::require_client() const {
-    if (responder_.closed()) throw Error(ErrorCode::Network, "the client has left");
+    if (responder_.closed()) throw Error(ErrorCode::Io, "the client has left");
 }
 
 void Call::prepare(const std::function<void()>& work) {

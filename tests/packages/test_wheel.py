@@ -45,10 +45,15 @@ def test_the_manylinux_wheel_needs_nothing_but_python(pip, build_environment, mo
     run("make", "wheel", "BUILD=../out", flags, cwd=tmp_path / "clone", env=build_environment)
     shutil.rmtree(tmp_path / "clone")
     [wheel] = tmp_path.glob("out/packages/surefoot-*-py3-none-manylinux_*_x86_64.whl")
-    verdict = run(tmp_path / "out/wheel/venv/bin/auditwheel", "show", wheel)
+    verdict = run(tmp_path / "out/wheel/venv/bin/python", "-m", "auditwheel", "show", wheel)
     assert f'platform tag: "{wheel.stem.rpartition("-")[2]}"' in " ".join(verdict.split())
     licences = {name.removeprefix("surefoot/licenses/") for name in zipfile.ZipFile(wheel).namelist()}
-    assert {"THIRD_PARTY_LICENSES.txt", "libraries/libcurl4.txt", "libraries/GPL-3"} <= licences
+    assert {
+        "THIRD_PARTY_LICENSES.txt",
+        "libraries/libcurl4.txt",
+        "libraries/libkeyutils1.txt",
+        "libraries/GPL-3",
+    } <= licences
     assert guest_in_a_bare_root(wheel, model) == "Maria Santos"
 
     pip("install", "--no-compile", wheel)
