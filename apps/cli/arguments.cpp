@@ -188,8 +188,8 @@ private:
             ->check(CLI::IsMember({"f16", "q8_0"}));
         add("--gpu-layers", model_.gpu_layers, "On GPUs and workers; by default as many as fit")
             ->check(CLI::Range(0, 9999));
-        add_list(command, "--rpc", model_.workers, "Put layers on this `surefoot worker`; repeatable")
-            ->type_name("HOST:PORT")
+        add_list(command, "--rpc", model_.workers, "HOST:PORT of a `surefoot worker` for layers; repeatable")
+            ->type_name("ADDRESS")
             ->delimiter(',')
             ->group("Model");
         add("--chat-template", model_.chat_template, "A Jinja file to use in place of the model's own")
@@ -475,8 +475,8 @@ private:
     void add_worker() {
         CLI::App& command = add_command(app_, "worker", "Hold layers of a model for another machine's --rpc",
                                         [this] { return run_worker(worker_); });
-        command.add_option("--listen", worker_.listen, "There is no authentication (127.0.0.1:50052)")
-            ->type_name("HOST:PORT");
+        command.add_option("--listen", worker_.listen, "HOST:PORT, with no authentication (127.0.0.1:50052)")
+            ->type_name("ADDRESS");
         command.add_option("--memory", worker_.memory, "The most to offer a model, such as 24GB (what is free)")
             ->type_name("SIZE");
         command.add_option("--threads", worker_.threads, "By default, every physical core")->check(CLI::Range(1, 512));
