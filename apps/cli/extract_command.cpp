@@ -46,13 +46,12 @@ extract::Inputs inputs_of(const ExtractFlags& flags, const RequestFlags& request
     return inputs;
 }
 
-extract::ReplicaOptions replica_options_of(const ModelFlags& model, const RequestFlags& request,
-                                           const ExtractFlags& flags) {
+extract::ReplicaOptions replica_options_of(const ModelFlags& model, const ExtractFlags& flags, Json body) {
     std::vector<std::string> names{model.model};
     // A server calls a file by its name alone.
     if (model.model.ends_with(".gguf")) names.push_back(std::filesystem::path(model.model).filename());
     names.insert(names.end(), flags.aliases.begin(), flags.aliases.end());
-    return {flags.servers, flags.api_key, std::move(names), extraction_body_of(request), model.parallel};
+    return {flags.servers, flags.api_key, std::move(names), std::move(body), model.parallel};
 }
 
 void print_row(const std::string& row) {
@@ -108,7 +107,8 @@ int run_extract(const ModelFlags& model, const RequestFlags& request, ExtractFla
     std::optional<extract::Job> job;
     try {
         job.emplace(options, inputs_of(flags, request));
-        if (!flags.servers.empty()) replicas.emplace(replica_options_of(model, request, flags));
+        if (!flags.servers.empty())
+            replicas.emplace(replica_options_of(model, flags, extraction_body_of(request, options.request)));
     } catch (const Error& error) {
         throw error.worded(options.wording);
     }

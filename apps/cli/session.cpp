@@ -160,8 +160,7 @@ ChatRequest chat_request_of(const RequestFlags& flags) {
     return request;
 }
 
-Json extraction_body_of(const RequestFlags& flags) {
-    const ChatRequest request = chat_request_of(flags);
+Json extraction_body_of(const RequestFlags& flags, const ChatRequest& request) {
     // The defaults are spelled out, since a server may have others.
     Json body{{"schema", std::get<SchemaRule>(request.options.constraint.value().rule).schema},
               {"temperature", 0},

@@ -29,8 +29,8 @@ LogitBias bias_of(const RequestFlags& flags);
 // as defaults. It reads the files that they name.
 ChatRequest chat_request_of(const RequestFlags& flags);
 
-// The same with --schema, as a body for a server's /v1/extract.
-Json extraction_body_of(const RequestFlags& flags);
+// The `request` that chat_request_of() made of flags with --schema, as a body for a server's /v1/extract.
+Json extraction_body_of(const RequestFlags& flags, const ChatRequest& request);
 
 // The user's turn: the images in these files, and then the text.
 Message user_message(const std::vector<std::string>& images, const std::string& text);

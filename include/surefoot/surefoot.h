@@ -122,7 +122,7 @@ typedef struct surefoot_engine_options {
     uint32_t context;     /* tokens for all requests together; by default at most 8192, or 16384 with `parallel` */
     uint32_t parallel;    /* requests that run at once, by default one; others wait */
     uint32_t spare_slots; /* further conversations whose prefixes stay cached */
-    uint32_t gpu_layers;  /* by default, every layer when there is a GPU */
+    uint32_t gpu_layers;  /* by default, as many as fit on the GPU */
     const char* mmproj;   /* the image encoder's GGUF, if it is not beside the model */
     const char* const* adapters; /* LoRA adapters as NAME=PATH or PATH, and then a null; requests choose by "adapter" */
 } surefoot_engine_options;

@@ -130,6 +130,13 @@ def test_options_reach_the_replica_and_a_bad_document_fails_alone(surefoot, mode
     assert ["record" in json.loads(line) for line in lines[1]] == [True, False, True]
 
 
+def test_a_schema_may_come_from_standard_input(job, steady, alone):
+    job = job(1)
+    command = [*job.command, "--schema=-", f"--server={steady.url}"]
+    done = subprocess.run(command, cwd=job.folder, input=json.dumps(SCHEMA), capture_output=True, text=True)
+    assert (done.returncode, job.lines()) == (0, alone[:1]), done.stderr
+
+
 def test_a_replicas_error_is_the_documents(job, steady):
     job = job(1)
     assert job.run([steady], "--max-tokens=2")[0] == 1
